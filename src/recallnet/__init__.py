@@ -1,0 +1,40 @@
+"""Associative memory: learn items one by one, and recall them from a damaged fragment."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from recallnet import damage as damage
+    from recallnet import datasets as datasets
+    from recallnet.errors import DamagedStoreError as DamagedStoreError
+    from recallnet.errors import NewerStoreError as NewerStoreError
+    from recallnet.errors import StoreError as StoreError
+    from recallnet.memory.found import Found as Found
+    from recallnet.memory.memory import Memory as Memory
+    from recallnet.memory.trigger_net import TriggerNet as TriggerNet
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `recallnet --help` imports neither NumPy nor Numba.
+_HOMES = {
+    "DamagedStoreError": "errors",
+    "Found": "memory.found",
+    "Memory": "memory.memory",
+    "NewerStoreError": "errors",
+    "StoreError": "errors",
+    "TriggerNet": "memory.trigger_net",
+}
+_MODULES = ("damage", "datasets")
+__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"recallnet.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"recallnet.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'recallnet' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

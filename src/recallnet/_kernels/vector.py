@@ -1,0 +1,228 @@
+"""Sixteen-lane vectors for kernels, as portable LLVM operations.
+
+Numba's own vectoriser gives up on these loops. A vector supports arithmetic and comparisons, with
+another vector or a scalar. Indexes are flat offsets into C-contiguous arrays and are not checked.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import types
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+LANES = 16
+
+I32 = ir.IntType(32)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
+    """For Python callers: an array that starts on a cache line, so that no vector straddles two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, raw.data, -raw.__array_interface__["data"][0] % 64)
+
+
+class Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any) -> None:
+        self.dtype = dtype
+        super().__init__(f"vector({dtype})")
+
+
+@register_model(Vector)
+class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+    def __init__(self, manager: Any, vector: Vector) -> None:
+        lane = manager.lookup(vector.dtype).get_value_type()
+        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+
+
+def operation(define: Callable[..., Any]) -> Callable[..., Any]:
+    return intrinsic(define)  # type: ignore[no-any-return]
+
+
+def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, target: Any) -> Any:
+    data = context.make_array(kind)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [offset]), target.as_pointer())
+
+
+def broadcast(builder: Any, value: Any, lanes: int = LANES) -> Any:
+    blank = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
+    first = builder.insert_element(blank, value, I32(0))
+    return builder.shuffle_vector(first, blank, ir.Constant(ir.VectorType(I32, lanes), None))
+
+
+def pick_lanes(builder: Any, value: Any, lanes: range) -> Any:
+    return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes)))
+
+
+def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
+    """A scalar or a vector as a vector of `target`. Floats become integers by truncation."""
+    if not isinstance(source, Vector):
+        return broadcast(builder, context.cast(builder, value, source, target))
+    source, result = source.dtype, context.get_value_type(Vector(target))
+    if source == target:
+        return value
+    if isinstance(source, types.Float):
+        if isinstance(target, types.Float):
+            return (builder.fpext if target.bitwidth > source.bitwidth else builder.fptrunc)(value, result)
+        return builder.trunc(builder.fptosi(value, ir.VectorType(I32, LANES)), result)
+    if isinstance(target, types.Float):
+        return (builder.sitofp if source.signed else builder.uitofp)(value, result)
+    if target.bitwidth <= source.bitwidth:
+        return builder.trunc(value, result)
+    return (builder.sext if source.signed else builder.zext)(value, result)
+
+
+@operation
+def load(_: Any, array: Any, offset: Any) -> Any:
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(address(context, builder, array, *values, vector), align=1)
+
+    return Vector(array.dtype)(array, types.intp), build
+
+
+@operation
+def load_column(_: Any, array: Any, offset: Any, stride: Any) -> Any:
+    """Every `stride`-th value from `offset` on."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
+        for lane in range(LANES):
+            at = builder.add(values[1], builder.mul(values[2], values[2].type(lane)))
+            value = builder.load(address(context, builder, array, values[0], at, vector.type.element))
+            vector = builder.insert_element(vector, value, I32(lane))
+        return vector
+
+    return Vector(array.dtype)(array, types.intp, types.intp), build
+
+
+@operation
+def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    """Write a vector, converted to the array's dtype."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> None:
+        vector = _convert(context, builder, values[2], value, array.dtype)
+        builder.store(vector, address(context, builder, array, *values[:2], vector.type), align=1)
+
+    return types.void(array, types.intp, value), build
+
+
+def _converter(target: Any) -> Callable[..., Any]:
+    def define(_: Any, value: Any) -> Any:
+        def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            return _convert(context, builder, values[0], value, target)
+
+        return Vector(target)(value), build
+
+    return operation(define)
+
+
+singles = _converter(types.float32)
+doubles = _converter(types.float64)
+integers = _converter(types.int32)
+
+
+@operation
+def as_singles(_: Any, value: Any) -> Any:
+    """The bits of 32-bit integers, read as floats."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.float32)(value), build
+
+
+@operation
+def as_integers(_: Any, value: Any) -> Any:
+    """The bits of 32-bit floats, read as integers."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.int32)(value), build
+
+
+@operation
+def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
+    result = yes if isinstance(yes, Vector) else no
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        pair = zip(values[1:], (yes, no), strict=True)
+        return builder.select(values[0], *(_convert(context, builder, v, t, result.dtype) for v, t in pair))
+
+    return result(mask, yes, no), build
+
+
+@operation
+def bits(_: Any, mask: Any) -> Any:
+    """A comparison's lanes as the low bits of an integer."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(mask), build
+
+
+@operation
+def lowest_bit(_: Any, value: Any) -> Any:
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.cttz(values[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), build
+
+
+@operation
+def total(_: Any, value: Any) -> Any:
+    """The sum of a float vector's lanes, added in one fixed order."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        vector = values[0]
+        while (n := vector.type.count) > 1:
+            vector = builder.fadd(*(pick_lanes(builder, vector, range(i, i + n // 2)) for i in (0, n // 2)))
+        return builder.extract_element(vector, I32(0))
+
+    return value.dtype(value), build
+
+
+def _define(function: Any, on_floats: str, on_integers: str) -> None:
+    """Give vectors a binary operator: an IR builder's method, or a comparison's symbol."""
+    compares = not on_integers.rstrip("_").isalpha()
+
+    def generic(_: Any, kinds: Any, __: Any) -> Any:
+        vector = next((kind for kind in kinds if isinstance(kind, Vector)), None)
+        return vector and (Vector(types.boolean) if compares else vector)(*kinds)
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        dtype = next(kind.dtype for kind in signature.args if isinstance(kind, Vector))
+        a, b = (_convert(context, builder, v, t, dtype) for v, t in zip(values, signature.args, strict=True))
+        if not isinstance(dtype, types.Float):
+            return builder.icmp_signed(on_integers, a, b) if compares else getattr(builder, on_integers)(a, b)
+        if compares:
+            return builder.fcmp_ordered(on_floats, a, b)
+        return getattr(builder, on_floats)(a, b, flags=["contract"])
+
+    infer_global(function)(type("VectorOperator", (AbstractTemplate,), {"generic": generic}))
+    for pair in (Vector, Vector), (Vector, types.Number), (types.Number, Vector):
+        lower_builtin(function, *pair)(build)
+
+
+for _row in (
+    (operator.add, "fadd", "add"),
+    (operator.iadd, "fadd", "add"),
+    (operator.sub, "fsub", "sub"),
+    (operator.mul, "fmul", "mul"),
+    (operator.truediv, "fdiv", "sdiv"),
+    (operator.and_, "", "and_"),
+    (operator.or_, "", "or_"),
+    (operator.lshift, "", "shl"),
+    (operator.rshift, "", "ashr"),
+    (operator.lt, "<", "<"),
+    (operator.gt, ">", ">"),
+    (operator.eq, "==", "=="),
+):
+    _define(*_row)

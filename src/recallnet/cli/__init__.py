@@ -1,0 +1,47 @@
+"""The `recallnet` command. Its modules parse, call and show; they hold no model logic."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from recallnet.cli.parser import build_parser
+from recallnet.errors import StoreError
+
+UNFAMILIAR, ERROR, INTERRUPTED = 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = build_parser().parse_args(argv)
+    module, function = args.run
+    try:
+        status: int = getattr(import_module(f"recallnet.cli.{module}"), function)(args) or 0
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader, such as `head`, has what it wanted.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        print("recallnet: interrupted", file=sys.stderr)
+        return INTERRUPTED
+    except Exception as error:  # Python's own status for a crash is 1, which here means "never seen".
+        if os.environ.get("RECALLNET_DEBUG"):
+            raise
+        from recallnet.cli.show import printable
+
+        print(f"recallnet: {printable(' '.join(_cause(error).split()))}", file=sys.stderr)
+        return ERROR
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, FileExistsError):
+        return f"{error.filename} already exists; choose another name, or pass --force to replace it"
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    if isinstance(error, KeyError):
+        return str(error.args[0])
+    if isinstance(error, ValueError | OSError | StoreError | ImportError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return f"unexpected {type(error).__name__}: {error} (RECALLNET_DEBUG=1 shows where)"

@@ -1,0 +1,116 @@
+"""Every command and option. This imports nothing heavy, so that `--help` is instant."""
+
+import argparse
+from pathlib import Path
+from typing import Any, NoReturn
+
+from recallnet import __version__
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def positive(text: str) -> int:
+    if (number := int(text)) < 1:
+        raise argparse.ArgumentTypeError(f"{text} is below 1")
+    return number
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="recallnet",
+        description="Associative memory: learn items one by one, and recall them from a damaged fragment.",
+        epilog="Start with: recallnet demo. The status is 0 on success, 1 for an unfamiliar cue and 2 on an error.",
+    )
+    parser.add_argument("--version", action="version", version=f"recallnet {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def command(name: str, module: str, summary: str, *, store: bool = True, writes: bool = False) -> Any:
+        sub = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        sub.set_defaults(run=(module, f"run_{name}"))
+        if store:
+            sub.add_argument("store", metavar="STORE", type=Path, help="the memory's file")
+        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+        if writes:
+            sub.add_argument("--force", action="store_true", help="replace an output that exists")
+        return sub.add_argument
+
+    net = "the net, if the file's names and shapes do not tell"
+    out = "write the items into this folder"
+    strength = "scale arrays by this, from 0 to 1: the faint recall"
+
+    add = command("learn", "learn", "learn items from files, and create the store if there is none")
+    add("paths", metavar="PATH", nargs="+", help="an IDX, .npy, .npz or CSV file, or NET=PATH")
+    add("--net", help=net)
+    add("--one", action="store_true", help="take each array as one pattern, not as a stack of them")
+
+    add = command("fire", "items", "show the items of these triggers", writes=True)
+    add("triggers", metavar="TRIGGER", type=int, nargs="+")
+    add("--strength", type=float, default=1.0, help=strength)
+    add("--out", metavar="DIR", type=Path, help=out)
+
+    add = command("recall", "search", 'recall items from damaged cues, or say "never seen"', writes=True)
+    add("cues", metavar="CUE", nargs="+", help="a file of cues, or NET=PATH")
+    add("--net", help=net)
+    add(
+        "--false-accepts",
+        metavar="SHARE",
+        type=float,
+        default=0.01,
+        help="the most unseen cues to let through (0.01)",
+    )
+    add("--plot", metavar="PNG", type=Path, nargs="?", const=True, help="draw the first results")
+    add("--out", metavar="DIR", type=Path, help=out)
+
+    add = command("nearest", "search", "find the exact nearest patterns to each cue")
+    add("cues", metavar="CUE", nargs="+", help="a file of cues, or NET=PATH")
+    add("--net", help=net)
+    add("-k", "--k", type=positive, default=1, help="how many for each cue (1)")
+    add("--metric", choices=("euclidean", "cosine", "dot"), default="euclidean")
+
+    add = command("list", "items", "list the items")
+    add("--limit", type=positive, help="at most this many")
+
+    add = command("forget", "upkeep", "remove items, and erase their bytes")
+    add(
+        "triggers",
+        metavar="TRIGGER",
+        type=int,
+        nargs="*",
+        help="with none, finish an erasure that was held up",
+    )
+
+    command("info", "upkeep", "describe the store and its nets")
+    command("verify", "upkeep", "check every stored byte")
+
+    add = command("backup", "upkeep", "copy the store, even while it is in use", writes=True)
+    add("target", metavar="COPY", type=Path)
+
+    add = command("export", "items", "write everything in open formats")
+    add("target", metavar="DIR", type=Path, help="a new or empty folder")
+
+    add = command("daydream", "pictures", "fire random triggers, as an animation", writes=True)
+    add("--out", metavar="GIF", type=Path, help="by default, the first free recallnet-daydream.gif")
+    add("--net", help="the net to show; by default, the first that holds images")
+    add("--count", type=positive, default=20, help="triggers to fire (20)")
+    add("--strength", type=float, default=1.0, help=strength)
+    add("--seed", type=int)
+
+    add = command(
+        "demo", "pictures", "learn 1,000 images and recall them from damaged cues", store=False, writes=True
+    )
+    add("--out", metavar="PNG", type=Path, help="by default, the first free recallnet-demo.png")
+    add("--seed", type=int, default=0)
+
+    add = command("reproduce", "pictures", "run the paper's experiment on MNIST", store=False, writes=True)
+    add(
+        "--data",
+        metavar="DIR",
+        type=Path,
+        help="the folder of MNIST's IDX files; by default they are downloaded",
+    )
+    add("--out", metavar="PNG", type=Path, help="by default, the first free recallnet-figure1.png")
+    add("--truncate", action="store_true", help="cut outputs to whole numbers, which gives the paper's error")
+    return parser

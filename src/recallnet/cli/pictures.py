@@ -1,0 +1,87 @@
+"""`demo`, `reproduce` and `daydream`, and where pictures go."""
+
+import errno
+from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from recallnet.cli.show import count, progress, report
+from recallnet.output import free_name, new_file
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+def output_path(chosen: Path | None, default: str, args: Namespace) -> Path:
+    """Where a picture goes. A name that is taken is refused here, before the work is done."""
+    if chosen is None:
+        return free_name(Path(f"recallnet-{default}"))
+    if chosen.suffix.lower() != Path(default).suffix:
+        raise ValueError(f"{chosen}: the picture's name must end in {Path(default).suffix}")
+    if chosen.exists() and not args.force:
+        raise FileExistsError(errno.EEXIST, "already exists", str(chosen))
+    return chosen
+
+
+def write_png(picture: "Figure", path: Path, args: Namespace) -> Path:
+    from recallnet.plots.figures import png
+
+    with new_file(path, overwrite=args.force) as scratch:
+        scratch.write_bytes(png(picture))
+    return path
+
+
+def run_demo(args: Namespace) -> None:
+    from recallnet.experiments.demo import demo
+
+    path = output_path(args.out, "demo.png", args)
+    result = demo(seed=args.seed, progress=lambda steps: progress(steps, "recalling", unit="kind"))
+    summary = result.summary | {"picture": str(write_png(result.plot(), path, args))}
+    lines = [
+        f"Learned {summary['learned']:,} Fashion-MNIST images one by one; {summary['fired_exactly']:,} fire back exactly.",
+        f"Each row has {summary['cues']} damaged cues, and as many from images that were never learned.",
+        "",
+        f"{'damage':10}{'recalled':>10}{'plain nearest':>15}{'unseen let through':>20}",
+        *(
+            f"{row['damage']:10}{row['recalled']:>10.0%}{row['nearest_neighbour']:>15.0%}{row['unseen_accepted']:>20.0%}"
+            for row in summary["results"]
+        ),
+        "",
+        f"Wrote {path}",
+    ]
+    report(args, summary, lines)
+
+
+def run_reproduce(args: Namespace) -> None:
+    from recallnet import datasets
+    from recallnet.experiments.reproduce import PAPER, reproduce
+
+    path = output_path(args.out, "figure1.png", args)
+    images = datasets.load("mnist", 0, args.data)
+    result = reproduce(
+        images, truncate=args.truncate, progress=lambda steps: progress(steps, "learning", unit="image")
+    )
+    summary = result.summary() | {"picture": str(write_png(result.plot(), path, args))}
+    lines = [f"{key.replace('_', ' '):14}{value:>10,g}{summary[key]:>10,g}" for key, value in PAPER.items()]
+    report(args, summary, [f"{'':14}{'paper':>10}{'here':>10}", *lines, f"Wrote {path}"])
+
+
+def run_daydream(args: Namespace) -> None:
+    from recallnet.memory.memory import Memory
+    from recallnet.plots.animation import MOST_FRAMES, drift, picture_of
+
+    path = output_path(args.out, "daydream.gif", args)
+    if args.count > MOST_FRAMES:
+        raise ValueError(f"--count is {args.count}; an animation shows at most {MOST_FRAMES} triggers")
+    with Memory(args.store, create=False) as memory:
+        net = args.net or next((name for name, net in memory.nets.items() if net.may_be_image), None)
+        if not memory.counts().get(net or ""):
+            raise ValueError(
+                f"{args.store} has no images" + (f" in a net called {net!r}" if net else " to daydream of")
+            )
+        dreams = memory.daydream(args.count, seed=args.seed, net=net)
+        frames = [(trigger, picture_of(item[net or ""])) for trigger, item in dreams]
+    with new_file(path, overwrite=args.force) as scratch:
+        drift([frame for _, frame in frames], scratch, strength=args.strength)
+    result = {"triggers": [trigger for trigger, _ in frames], "net": net, "picture": str(path)}
+    report(args, result, [f"Wrote {path}: {count(len(frames), 'trigger')} at strength {args.strength:g}."])

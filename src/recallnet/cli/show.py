@@ -1,0 +1,61 @@
+"""Results as lines for people and as JSON for programs, and progress on a terminal."""
+
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+
+def report(args: Namespace, result: Any, lines: Iterable[str]) -> None:
+    if args.json:
+        print(json.dumps(result, default=_plain, allow_nan=False))
+    else:
+        for line in lines:
+            print(printable(line))
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that none can steer a terminal."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def progress(steps: Iterable[Any] | None, title: str, **options: Any) -> Any:
+    """A progress bar on stderr, if that is a terminal and the work takes a while."""
+    from tqdm import tqdm
+
+    return tqdm(steps, desc=title, delay=0.3, leave=False, disable=not sys.stderr.isatty(), **options)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def brief(item: Mapping[str, Any]) -> dict[str, Any]:
+    """An item with each array's values left out."""
+    return {
+        net: {"dtype": value.dtype.name, "shape": value.shape} if isinstance(value, np.ndarray) else value
+        for net, value in item.items()
+    }
+
+
+def describe(item: Mapping[str, Any]) -> str:
+    return ", ".join(f"{net}: {_describe(value)}" for net, value in item.items())
+
+
+def _describe(value: Any) -> str:
+    if isinstance(value, np.ndarray):
+        return (
+            str(value.tolist())
+            if value.size <= 8
+            else f"{value.dtype.name} {'x'.join(map(str, value.shape))}"
+        )
+    return repr(value if len(value) <= 70 else f"{value[:67]}...") if isinstance(value, str) else str(value)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, complex | np.complexfloating):
+        return {"real": float(value.real), "imag": float(value.imag)}
+    return float(value) if isinstance(value, np.floating) else value.tolist()

@@ -1,0 +1,126 @@
+"""Array files as columns of items: which net each array belongs to, and which files are linked."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recallnet.formats.arrays import is_idx, read_idx, read_numpy
+from recallnet.formats.table import read_table
+from recallnet.memory.nets import Array, Net
+
+Table = dict[str, Any]  # Net: one value a row.
+
+_PIXELS = 64  # A CSV row of at least this many whole numbers in 0..255 is taken for an image's bytes.
+
+
+def split_argument(text: str, net: str | None) -> tuple[str | None, Path]:
+    """`NET=PATH` or `PATH`. A file whose own name has an equals sign is that file."""
+    name, equals, path = text.partition("=")
+    if equals and name and not Path(text).exists():
+        return name, Path(path).expanduser()
+    return net, Path(text)
+
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in (".npy", ".npz", ".csv", ".tsv") or "ubyte" in path.name or is_idx(path)
+
+
+def read(
+    path: Path, net: str | None, nets: Mapping[str, Net], *, one: bool = False, alone: bool = True
+) -> Table:
+    """One file's columns. `nets` are those the store has; `alone` says that no other file comes with it."""
+    suffix = path.suffix.lower()
+    text = suffix in (".csv", ".tsv")
+    arrays = (
+        read_table(path) if text else read_numpy(path) if suffix in (".npy", ".npz") else {"": read_idx(path)}
+    )
+    if list(arrays) == ["arr_0"] or (net and len(arrays) == 1):
+        arrays = {"": arrays.popitem()[1]}
+    table: Table = {}
+    for key, values in arrays.items():
+        if isinstance(values, list):
+            table[key] = values
+            continue
+        is_list = (
+            values.dtype.kind not in "biufc" or len(arrays) > 1 or not alone or suffix not in (".npy", ".npz")
+        )
+        name = key or net or _net_for(path, values, nets, one, is_list)
+        if name in arrays and not key:
+            raise ValueError(
+                f"{path}: its numbers and its column {name!r} want the same net; pass another --net"
+            )
+        known = nets.get(name)
+        if (
+            one
+            or values.ndim == 0
+            or (values.shape == known.shape if known and known.shape else values.ndim == 1 and not is_list)
+        ):
+            values = values[None]
+        elif known and known.dtype and values.shape[1:] == (known.size,):
+            values = values.reshape(len(values), *known.shape)
+        table[name] = _typed(values, known) if text else values
+    if len({len(values) for values in table.values()}) != 1:
+        lengths = {name: len(values) for name, values in table.items()}
+        raise ValueError(f"{path}: its arrays must have one row an item, but their lengths are {lengths}")
+    return table
+
+
+def link(tables: Sequence[tuple[Path, Table]]) -> list[tuple[Path, Table]]:
+    """Join files of one net each, row by row: the first of each net, then the second of each, and so on."""
+    by_net: dict[str, list[tuple[Path, Table]]] = {}
+    for path, table in tables:
+        if len(table) == 1:
+            by_net.setdefault(next(iter(table)), []).append((path, table))
+    if len(by_net) < 2:
+        return list(tables)
+    lengths = {net: [len(table[net]) for _, table in files] for net, files in by_net.items()}
+    if len({tuple(row) for row in lengths.values()}) > 1:
+        raise ValueError(
+            f"files of different nets are linked row by row, but their lengths are {lengths}; "
+            "pass them in matching order, or in separate commands"
+        )
+    linked = [
+        (files[0][0], {k: v for _, table in files for k, v in table.items()})
+        for files in zip(*by_net.values(), strict=True)
+    ]
+    return linked + [(path, table) for path, table in tables if len(table) > 1]
+
+
+def _net_for(path: Path, values: Array, nets: Mapping[str, Net], one: bool, is_list: bool) -> str:
+    if values.dtype.kind not in "biufc":
+        return "text"
+    stacked = values.shape[1:]
+    fitting = [
+        n.name
+        for n in nets.values()
+        if n.shape and (n.shape == values.shape or (not one and stacked in (n.shape, (n.size,))))
+    ]
+    if len(fitting) > 1:
+        raise ValueError(
+            f"{path} would fit the nets {' and '.join(map(repr, fitting))}; choose one with --net"
+        )
+    if fitting:
+        return fitting[0]
+    if values.ndim == 1 and is_list and not one:
+        return "label"
+    return "image" if values.ndim + one > 2 else "pattern"
+
+
+def _typed(values: Array, net: Net | None) -> Array:
+    """CSV has no dtype. Take the net's if it holds the numbers as they were written."""
+    if net is None or net.dtype is None:
+        dtype = np.dtype(np.uint8 if values[0].size >= _PIXELS and values.max() > 1 else np.float64)
+    else:
+        dtype = net.dtype
+    with np.errstate(all="ignore"):
+        cast = values.astype(dtype)
+    if np.array_equal(cast, values, equal_nan=True):
+        return cast
+    # 0.1 is how a float32 is written, though it is not the same number.
+    return (
+        cast
+        if dtype.kind == "f" and np.array_equal(cast.astype(str).astype(float), values, equal_nan=True)
+        else values
+    )

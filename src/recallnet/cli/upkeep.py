@@ -1,0 +1,48 @@
+"""`info`, `verify`, `backup` and `forget`."""
+
+from argparse import Namespace
+
+from recallnet.cli.show import count, report
+from recallnet.memory.memory import Memory
+from recallnet.store.database import FORMAT
+
+
+def run_info(args: Namespace) -> None:
+    with Memory(args.store, create=False) as memory:
+        items, nets, counts = len(memory), memory.nets, memory.counts()
+    size = args.store.stat().st_size
+    result = {
+        "path": str(args.store),
+        "format": FORMAT,
+        "bytes": size,
+        "items": items,
+        "nets": {name: net.summary() | {"items": counts[name]} for name, net in nets.items()},
+    }
+    lines = [f"  {name}: {net}, in {count(counts[name], 'item')}" for name, net in nets.items()]
+    report(
+        args, result, [f"{args.store}: {count(items, 'item')}, {size / 1e6:,.1f} MB, format {FORMAT}", *lines]
+    )
+
+
+def run_verify(args: Namespace) -> None:
+    with Memory(args.store, create=False) as memory:
+        items = memory.verify()
+    report(args, {"ok": True, "items": items}, [f"{args.store} is sound: {count(items, 'item')} checked."])
+
+
+def run_backup(args: Namespace) -> None:
+    with Memory(args.store, create=False) as memory:
+        memory.backup(args.target, overwrite=args.force)
+    report(args, {"backup": str(args.target)}, [f"Wrote {args.target}"])
+
+
+def run_forget(args: Namespace) -> None:
+    triggers = sorted(set(args.triggers))
+    with Memory(args.store, create=False) as memory:
+        memory.forget(triggers)
+        left = len(memory)
+    report(
+        args,
+        {"forgotten": triggers, "items": left},
+        [f"Forgot {count(len(triggers), 'item')}; {left:,} left."],
+    )

@@ -1,0 +1,13 @@
+"""The errors of a store. Bad values raise ValueError, and unknown triggers KeyError."""
+
+
+class StoreError(Exception):
+    """A store could not be opened, read or written."""
+
+
+class DamagedStoreError(StoreError):
+    """The file is cut short, has changed on the disk, or is no store."""
+
+
+class NewerStoreError(StoreError):
+    """The file has a format that only a later release can read."""

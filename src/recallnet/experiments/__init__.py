@@ -1,0 +1,1 @@
+"""Experiments that the command runs: each measures something, and draws it."""

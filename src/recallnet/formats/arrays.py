@@ -1,0 +1,72 @@
+"""IDX, .npy and .npz files."""
+
+import gzip
+import math
+import struct
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MOST_BYTES = 16 * 2**30  # Of the arrays in one file, unpacked.
+
+_IDX_TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}
+
+
+def is_idx(path: Path) -> bool:
+    """By its first bytes, since IDX files have no agreed extension."""
+    try:
+        with _open(path) as file:
+            head = file.read(4)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        return False
+    return len(head) == 4 and head[:2] == b"\0\0" and head[2] in _IDX_TYPES and 0 < head[3] <= 8
+
+
+def read_idx(path: Path) -> NDArray[Any]:
+    """The array in an IDX file, gzipped or not."""
+    if not is_idx(path):
+        raise ValueError(f"{path} is not an IDX file")
+    try:
+        with _open(path) as file:
+            _, kind, axes = struct.unpack(">HBB", file.read(4))
+            shape, dtype = struct.unpack(f">{axes}I", file.read(4 * axes)), np.dtype(_IDX_TYPES[kind])
+            _check_size(path, size := math.prod(shape) * dtype.itemsize)
+            data = file.read(size + 1)
+    except (struct.error, gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{path} is cut short or damaged ({error})") from None
+    if len(data) != size:
+        raise ValueError(
+            f"{path} is {'cut short of' if len(data) < size else 'longer than'} its shape {shape}"
+        )
+    return np.frombuffer(data, dtype).reshape(shape).astype(dtype.newbyteorder("="))
+
+
+def read_numpy(path: Path) -> dict[str, NDArray[Any]]:
+    """The arrays of an .npz file by name, or that of an .npy file under the name "". Pickles are refused."""
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return {"": np.asarray(loaded)}
+        with loaded:
+            _check_size(path, sum(entry.file_size for entry in loaded.zip.infolist()))
+            return {name: np.asarray(loaded[name]) for name in loaded.files}
+    except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        cause = "it holds Python objects, or is no NumPy file" if "pickle" in str(error) else error
+        raise ValueError(f"{path} cannot be read: {cause}") from None
+
+
+def _open(path: Path) -> Any:
+    with path.open("rb") as file:
+        zipped = file.read(2) == b"\x1f\x8b"
+    return gzip.open(path) if zipped else path.open("rb")
+
+
+def _check_size(path: Path, size: int) -> None:
+    if size > MOST_BYTES:
+        raise ValueError(
+            f"{path} unpacks to {size >> 30} GiB, past the limit of {MOST_BYTES >> 30} GiB a file"
+        )

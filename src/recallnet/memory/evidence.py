@@ -1,0 +1,55 @@
+"""Ask each net of a cue, and weigh the answers together."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+
+from recallnet.memory.indexes import Index
+from recallnet.memory.nets import Column
+from recallnet.recall.match import NOTHING, Match, combine
+from recallnet.store.rows import Ints
+
+_WRONG_TAG = 100.0  # How many times less likely a match must be, to win against the cue's own label.
+
+
+def weigh(
+    indexes: Mapping[str, Index], cues: Mapping[str, Column], size: int
+) -> list[tuple[Match, dict[str, Match]]]:
+    """For each cue, the joint match and each net's own, in a memory of `size` items.
+
+    A tag, such as a label, narrows the search but proves nothing: an unseen 7 is a 7 too. Only when a cue
+    is nothing but tags are they matched themselves.
+    """
+    tags = {name: indexes[name].tagged(column) for name, column in cues.items()}
+    groups: dict[tuple[tuple[str, ...], bool], list[int]] = defaultdict(list)
+    among: list[Ints] = []
+    for i, row in enumerate(zip(*tags.values(), strict=True)):
+        carriers = [triggers for triggers in row if triggers is not None]
+        among.append(reduce(np.intersect1d, carriers) if carriers else NOTHING.triggers)
+        searched = tuple(name for name, triggers in zip(tags, row, strict=True) if triggers is None)
+        groups[searched, len(among[i]) > 0].append(i)
+
+    def search(names: Sequence[str], places: list[int], narrow: bool) -> list[tuple[Match, dict[str, Match]]]:
+        subsets = [among[i] for i in places] if narrow else None
+        answers = [indexes[name].match(_take(cues[name], places), subsets) for name in names]
+        by_net = [dict(zip(names, row, strict=True)) for row in zip(*answers, strict=True)]
+        return [(combine(matches, size), matches) for matches in by_net]
+
+    results: list[tuple[Match, dict[str, Match]]] = [(Match.exact(triggers), {}) for triggers in among]
+    for (names, narrow), places in groups.items():
+        if not names:
+            continue
+        for i, result in zip(places, search(names, places, narrow), strict=True):
+            results[i] = result
+        if narrow and (unsure := [i for i in places if results[i][0].chance > 1e-5]):
+            for i, (joint, matches) in zip(unsure, search(names, unsure, False), strict=True):
+                if joint.chance * _WRONG_TAG < results[i][0].chance:
+                    results[i] = replace(joint, chances=joint.chances * _WRONG_TAG), matches
+    return results
+
+
+def _take(column: Column, places: list[int]) -> Column:
+    return [column[i] for i in places] if isinstance(column, list) else column[places]

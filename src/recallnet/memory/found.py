@@ -1,0 +1,74 @@
+"""The result of a recall."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Found:
+    """What a cue brought to mind. It is true when the cue is familiar.
+
+    Attributes
+    ----------
+    trigger
+        The recalled trigger, or None when the cue is unfamiliar.
+    best
+        The likeliest trigger, familiar or not. None when nothing could be compared with the cue.
+    confidence
+        From 0 to 1. At most a share `1 - c` of unseen cues reach a confidence of `c`.
+    runners_up
+        The next likeliest triggers, in order.
+    fits
+        For each net of the cue that chose `best`, how the stored value accounts for the cue.
+    best_item
+        The item of `best`.
+    """
+
+    trigger: int | None
+    best: int | None
+    confidence: float
+    runners_up: tuple[int, ...] = ()
+    fits: dict[str, Any] = field(default_factory=dict)
+    best_item: dict[str, Any] | None = None
+    cue: dict[str, Any] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return self.trigger is not None
+
+    def __repr__(self) -> str:
+        return f"<Found: {self.verdict}>"
+
+    @property
+    def verdict(self) -> str:
+        if self:
+            return f"trigger {self.trigger}, confidence {self.confidence:.4f}"
+        closest = (
+            "" if self.best is None else f" (closest: trigger {self.best}, confidence {self.confidence:.4f})"
+        )
+        return f"never seen{closest}"
+
+    @property
+    def item(self) -> dict[str, Any] | None:
+        """Every net of the recalled item, or None when the cue is unfamiliar."""
+        return self.best_item if self else None
+
+    @property
+    def fit(self) -> Any:
+        """The first of `fits`, or None."""
+        return next(iter(self.fits.values()), None)
+
+    def plot(self) -> Figure:
+        """The cue, the parts of it that were trusted, and the best item, as a Matplotlib figure."""
+        from recallnet.plots.recall import explain
+
+        return explain([self])
+
+    def _repr_png_(self) -> bytes:
+        from recallnet.plots.figures import png
+
+        return png(self.plot())

@@ -1,0 +1,28 @@
+"""What every figure shares."""
+
+import io
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+GOOD, BAD, ACCENT, MUTED = "#1a7f4b", "#c2352b", "#2563a8", "#6b7280"
+
+
+def figure(width: float, height: float) -> Figure:
+    return Figure((width, height), dpi=110, layout="constrained", facecolor="white")
+
+
+def png(picture: Figure) -> bytes:
+    picture.savefig(buffer := io.BytesIO(), format="png", metadata={"Software": None})
+    return buffer.getvalue()
+
+
+def caption(axes: Axes, text: str, colour: str = "black") -> None:
+    """A title that may hold users' text, which Matplotlib must not read as mathematics."""
+    axes.set_title(text, color=colour, fontsize=9, parse_math=False)
+
+
+def bare(axes: Axes) -> None:
+    axes.set(xticks=[], yticks=[])
+    for spine in axes.spines.values():
+        spine.set_color("#d1d5db")

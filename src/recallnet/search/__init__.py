@@ -1,0 +1,1 @@
+"""Patterns in RAM, and exact search over them."""

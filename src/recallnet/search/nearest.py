@@ -1,0 +1,54 @@
+"""Exact nearest neighbours."""
+
+import numpy as np
+
+from recallnet._kernels import nearest as kernels
+from recallnet._kernels.bytewise import tiled
+from recallnet._kernels.vector import aligned_zeros
+from recallnet.search import sketch
+from recallnet.search.patterns import Array, Patterns
+from recallnet.search.topk import NOBODY, top_k
+
+METRICS = {"euclidean": kernels.EUCLIDEAN, "cosine": kernels.COSINE, "dot": kernels.DOT}
+
+_FEW_CUES = 2
+_CHECK_COST = 12  # An exact check takes about as long as bounding this many rows by their whole codes.
+
+
+def nearest(patterns: Patterns, cues: Array, k: int, metric: str) -> tuple[Array, Array]:
+    """Triggers and distances of the best `k` patterns for each row of `cues`, in which NaN is unknown."""
+    k = min(k, len(patterns))
+    if not k or not len(cues):
+        return np.zeros((len(cues), k), np.int64), np.zeros((len(cues), k))
+    budget = len(patterns) // _CHECK_COST
+    if 10 * k < budget and (projected := sketch.projected(patterns)):
+        costs, triggers, unfinished = _search(patterns, projected, cues, k, metric, budget)
+        if unfinished.any():
+            again = _search(patterns, sketch.whole(patterns), cues[unfinished], k, metric, NOBODY)
+            costs[unfinished], triggers[unfinished], _ = again
+    else:
+        costs, triggers, _ = _search(patterns, sketch.whole(patterns), cues, k, metric, NOBODY)
+    if not np.isfinite(costs).all():
+        raise ValueError("the distances overflow float64; scale the patterns down")
+    return triggers, np.sqrt(costs) if metric == "euclidean" else costs if metric == "cosine" else 0 - costs
+
+
+def _search(
+    patterns: Patterns, sketch: sketch.Sketch, cues: Array, k: int, metric: str, budget: int
+) -> tuple[Array, Array, Array]:
+    """Costs, triggers, and which cues needed more than `budget` exact checks and were left unfinished."""
+    stored = patterns.rows, patterns.triggers, *sketch.of_patterns(patterns)
+    few = len(cues) <= _FEW_CUES
+    kernel = kernels.scan_few if few else kernels.scan_many
+    unfinished = np.zeros(len(cues), bool)
+
+    def scan(part: slice, rows: slice, costs: Array, ids: Array) -> None:
+        values = aligned_zeros(cues[part].shape, np.float64)
+        values[:] = cues[part]
+        codes, terms, offsets = sketch.of_cues(values)
+        budgets = np.full(len(values), budget)
+        asked = values, codes if few else tiled(codes[: len(values)], sketch.width), terms, offsets, budgets
+        kernel(stored, rows.start, rows.stop, asked, METRICS[metric], costs, ids)
+        unfinished[part][budgets < 0] = True
+
+    return *top_k(scan, len(cues), len(patterns), k, work=sketch.width), unfinished

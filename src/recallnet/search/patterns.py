@@ -1,0 +1,122 @@
+"""One net's patterns as a matrix in RAM, with the columns that searches derive from them."""
+
+import math
+import threading
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from recallnet import threads
+
+Array = NDArray[Any]
+
+_SPARE_ROWS = 16  # Kernels read whole groups of rows and whole vectors, so both must exist past the end.
+_SPARE_BYTES = 64
+_VALUES_A_TASK = 1 << 21
+
+
+class Table:
+    """Arrays that have one row a pattern. Rows past `count` are spare."""
+
+    def __init__(self, *columns: tuple[Any, tuple[int, ...]]) -> None:
+        self.count = 0
+        self.columns = [np.zeros((0, *shape), dtype) for dtype, shape in columns]
+        self._room = -1
+        self.reserve(0)
+
+    def reserve(self, count: int) -> None:
+        if count > self._room:
+            room = count + count // 8
+            for i, old in enumerate(self.columns):
+                spare = _SPARE_ROWS + _SPARE_BYTES // max(1, math.prod(old.shape[1:]))
+                grown = np.zeros((room + spare + 1, *old.shape[1:]), old.dtype)
+                grown[: self.count] = old[: self.count]
+                self.columns[i] = grown
+            self._room = room
+
+    def fill_holes(self, holes: Array, movers: Array, count: int) -> None:
+        for column in self.columns:
+            column[holes] = column[movers]
+            column[count : self.count] = 0
+        self.count = count
+
+
+class Derived(Table):
+    """A table that is a function of the patterns, row by row. `fill(rows, *columns)` computes it."""
+
+    def __init__(self, fill: Callable[..., None], *columns: tuple[Any, tuple[int, ...]]) -> None:
+        super().__init__(*columns)
+        self._fill = fill
+
+    def follow(self, rows: Array) -> list[Array]:
+        """Compute the rows that are still missing, and return the columns."""
+        if self.count < len(rows):
+            self.reserve(len(rows))
+            new, columns = rows[self.count :], [column[self.count :] for column in self.columns]
+            parts = threads.spans(len(new), _VALUES_A_TASK // rows.shape[1])
+            threads.run(lambda part: self._fill(new[part], *(column[part] for column in columns)), parts)
+            self.count = len(rows)
+        return self.columns
+
+
+class Patterns:
+    """Rows are in no particular order: `triggers` names them, and decides ties."""
+
+    def __init__(self, dtype: np.dtype[Any], dim: int) -> None:
+        self.dim = dim
+        self.derived: dict[str, Any] = {}
+        self.lock = threading.Lock()  # For worker threads that may have to build something derived.
+        self._table = Table((dtype, (dim,)), (np.int64, ()))
+        self._places = Table((np.int64, ()))  # By trigger.
+
+    def __len__(self) -> int:
+        return self._table.count
+
+    @property
+    def padded(self) -> Array:
+        """The rows, followed by spare ones."""
+        return self._table.columns[0]
+
+    @property
+    def rows(self) -> Array:
+        return self.padded[: len(self)]
+
+    @property
+    def triggers(self) -> Array:
+        return self._table.columns[1][: len(self)]
+
+    def reserve(self, count: int) -> None:
+        self._table.reserve(count)
+
+    def add(self, triggers: Array, rows: Array) -> None:
+        start, stop = len(self), len(self) + len(triggers)
+        self.reserve(stop)
+        self._table.columns[0][start:stop], self._table.columns[1][start:stop] = rows, triggers
+        if len(triggers):
+            known = max(self._places.count, int(triggers.max()) + 1)
+            self._places.reserve(known)
+            self._places.columns[0][triggers], self._places.count = np.arange(start, stop), known
+        self._table.count = stop
+
+    def of(self, triggers: Array) -> Array:
+        """The rows of triggers that are here."""
+        rows: Array = self.padded[self._places.columns[0][triggers]]
+        return rows
+
+    def remove(self, triggers: Array) -> None:
+        """Overwrite these triggers' rows with the last ones."""
+        gone = np.isin(self.triggers, triggers)
+        count = len(self) - int(gone.sum())
+        holes, movers = np.flatnonzero(gone[:count]), count + np.flatnonzero(~gone[count:])
+        for table in self.derived.values():
+            if isinstance(table, Derived):
+                table.follow(self.rows)
+                table.fill_holes(holes, movers, count)
+        self._table.fill_holes(holes, movers, count)
+        self._places.columns[0][self.triggers[holes]] = holes
+
+    def sample(self, most: int) -> Array:
+        """Up to `most` evenly spaced rows."""
+        return self.rows[:: max(1, -(-len(self) // most))]

@@ -1,0 +1,249 @@
+"""Columns of byte rows under triggers that never shift and are never reused.
+
+A block's key is its net and its first trigger, so a learn touches one page a net and no index or
+counter. `changes` logs what a reader cannot tell from the last trigger alone: links and forgets.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recallnet.errors import StoreError
+from recallnet.store.database import Database
+from recallnet.store.rows import BLOCK_BYTES, Ints, Rows
+
+_NET_SPAN = 1 << 44  # Keys of one net, and so the most triggers.
+_LOOSE_BLOCKS = 64  # Small blocks that may gather at a net's end before they merge.
+_ERASE_PATIENCE = 10.0
+_COLUMNS = "key, count, crc, triggers, ends, data"
+
+
+@dataclass(frozen=True)
+class Mark:
+    """How far a reader has followed the store."""
+
+    next_trigger: int = 0
+    change: int = 0
+
+
+class Store:
+    """Methods and attributes hold inside `reading` or `writing`, unless they say otherwise."""
+
+    def __init__(self, path: Path | None, *, create: bool = True) -> None:
+        self.database = Database(path, create=create)
+        self.nets: dict[str, tuple[int, str]] = {}  # Name: id and spec.
+        self.forgotten: set[int] = set()
+        self.mark = Mark()
+        self._version: tuple[int, int] | None = None
+        self._appends: Counter[int] = Counter()
+
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with self.database.transaction():
+            self._catch_up()
+            yield
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        with self.database.lock:
+            try:
+                with self.database.transaction(write=True):
+                    self._catch_up()
+                    yield
+            except BaseException:
+                self._version, self.mark, self.forgotten = None, Mark(), set()
+                raise
+
+    def __len__(self) -> int:
+        return self.mark.next_trigger - len(self.forgotten)
+
+    def __contains__(self, trigger: int) -> bool:
+        return 0 <= trigger < self.mark.next_trigger and trigger not in self.forgotten
+
+    def triggers(self) -> Ints:
+        alive = np.ones(self.mark.next_trigger, bool)
+        alive[list(self.forgotten)] = False
+        return np.flatnonzero(alive)
+
+    def count(self, net: int) -> int:
+        sql = "SELECT total(count) FROM blocks WHERE key BETWEEN ? AND ?"
+        return int(self.database.value(sql, *_keys(net)))
+
+    def add_net(self, name: str, spec: str) -> int:
+        net = len(self.nets)
+        self.database.execute("INSERT INTO nets VALUES (?, ?, ?)", net, name, spec)
+        self.nets[name] = net, spec
+        return net
+
+    def new_triggers(self, count: int) -> Ints:
+        """The next triggers. The caller appends a row for each, which is what records them."""
+        first = self.mark.next_trigger
+        self.mark = Mark(first + count, self.mark.change)
+        return np.arange(first, first + count, dtype=np.int64)
+
+    def append(self, net: int, rows: Rows) -> None:
+        """Add rows for new triggers."""
+        if self._appends[net] % _LOOSE_BLOCKS == 0:
+            self._merge_tail(net)
+        self._appends[net] += 1
+        self._write(net, rows)
+
+    def insert(self, net: int, row: Rows) -> None:
+        """Add a row for an old trigger that has none in this net."""
+        trigger = int(row.triggers[0])
+        if (block := self._block_at(net, trigger)) and (
+            block.triggers[-1] > trigger or len(block.data) < BLOCK_BYTES // 4
+        ):
+            self._drop(net, block)
+            row = Rows.join([block, row])
+            row = row.take(np.argsort(row.triggers))
+        self._write(net, row)
+        self._log(trigger, net)
+
+    def remove(self, triggers: Ints) -> None:
+        """Delete these triggers' rows. Follow with `erase`, once committed."""
+        triggers = np.unique(triggers)
+        for net, _ in self.nets.values():
+            for block, places in self._find(net, triggers):
+                self._drop(net, block)
+                if len(places) < len(block):
+                    self._write(net, block.take(np.delete(np.arange(len(block)), places)))
+        for trigger in triggers.tolist():
+            self._log(trigger, None)
+            self.forgotten.add(trigger)
+
+    def erase(self) -> None:
+        """Outside a transaction: rid the disk of the bytes of removed rows."""
+        try:
+            if self.database.empty_log(_ERASE_PATIENCE):
+                return
+            cause = "another process is in the middle of reading"
+        except StoreError as error:
+            cause = str(error)
+        raise StoreError(
+            f"forgotten, but the bytes are still in {self.database.name} or its log ({cause}); "
+            "forget again to erase them"
+        )
+
+    def read(self, net: int, triggers: Ints) -> Iterator[Rows]:
+        """The rows that exist for these sorted, distinct triggers."""
+        for block, places in self._find(net, triggers):
+            yield block if len(places) == len(block) else block.take(places)
+
+    def scan(self, net: int, start: int = 0) -> Iterator[Rows]:
+        """Every row from trigger `start` on, a block at a time."""
+        low, high = _keys(net)
+        before = "SELECT max(key) FROM blocks WHERE key BETWEEN ?1 AND ?2"
+        sql = f"SELECT {_COLUMNS} FROM blocks WHERE key BETWEEN coalesce(({before}), ?1) AND ?3 ORDER BY key"
+        for record in self.database.execute(sql, low, low + start, high):
+            block = self._unpack(record)
+            if block.triggers[0] >= start:
+                yield block
+            elif block.triggers[-1] >= start:
+                yield block.take(np.flatnonzero(block.triggers >= start))
+
+    def since(self, net: int, mark: Mark) -> tuple[Ints, Iterator[Rows]]:
+        """The triggers forgotten after `mark`, and the rows that the net has gained since."""
+        forgotten: list[int] = []
+        linked: list[int] = []
+        if mark.change != self.mark.change:
+            sql = "SELECT trigger, net FROM changes WHERE id > ? AND trigger < ? AND (net IS NULL OR net = ?)"
+            for trigger, where in self.database.execute(sql, mark.change, mark.next_trigger, net):
+                (forgotten if where is None else linked).append(trigger)
+
+        def gained() -> Iterator[Rows]:
+            yield from self.read(net, np.array(sorted(linked), np.int64))
+            yield from self.scan(net, mark.next_trigger)
+
+        return np.array(forgotten, np.int64), gained()
+
+    def verify(self) -> None:
+        """Check every page and block, and that each trigger is either held or forgotten."""
+        self.database.check()
+        held = np.zeros(self.mark.next_trigger, bool)
+        for net, _ in self.nets.values():
+            for block in self.scan(net):
+                held[block.triggers] = True
+        if not np.array_equal(np.flatnonzero(held), self.triggers()):
+            raise self.database.damaged("its rows and its list of triggers disagree")
+
+    def _catch_up(self) -> None:
+        """Take in what other connections have committed."""
+        execute = self.database.execute
+        version = self.database.value("PRAGMA data_version"), self.database.connections
+        if version == self._version:
+            return
+        self.nets = {name: (net, spec) for net, name, spec in execute("SELECT * FROM nets ORDER BY id")}
+        next_trigger, change = self.mark.next_trigger, self.mark.change
+        sql = "SELECT id, trigger, net FROM changes WHERE id > ? ORDER BY id"
+        for number, trigger, net in execute(sql, change):
+            change, next_trigger = number, max(next_trigger, trigger + 1)
+            if net is None:
+                self.forgotten.add(trigger)
+        for net, _ in self.nets.values():
+            if last := self._block_at(net, _NET_SPAN - 1):
+                next_trigger = max(next_trigger, int(last.triggers[-1]) + 1)
+        self.mark, self._version = Mark(next_trigger, change), version
+
+    def _find(self, net: int, triggers: Ints) -> Iterator[tuple[Rows, Ints]]:
+        """Each block that holds any of these sorted triggers, and their places in it."""
+        done = 0
+        while done < len(triggers):
+            block = self._block_at(net, int(triggers[done]))
+            if block is None or block.triggers[-1] < triggers[done]:
+                done += 1
+                continue
+            stop = int(triggers.searchsorted(block.triggers[-1], "right"))
+            places = block.triggers.searchsorted(triggers[done:stop])
+            places = places[block.triggers[places] == triggers[done:stop]]
+            if len(places):
+                yield block, places
+            done = stop
+
+    def _block_at(self, net: int, trigger: int) -> Rows | None:
+        """The last block that starts at or before `trigger`."""
+        low = _keys(net)[0]
+        sql = f"SELECT {_COLUMNS} FROM blocks WHERE key BETWEEN ? AND ? ORDER BY key DESC LIMIT 1"
+        record = self.database.value(sql, low, low + trigger)
+        return None if record is None else self._unpack(record)
+
+    def _merge_tail(self, net: int) -> None:
+        loose = []
+        sql = "SELECT key, length(data) + 8 * count FROM blocks WHERE key BETWEEN ? AND ? ORDER BY key DESC"
+        for key, size in self.database.execute(sql + " LIMIT ?", *_keys(net), 4 * _LOOSE_BLOCKS).fetchall():
+            if size >= BLOCK_BYTES // 2:
+                break
+            loose.append(key)
+        if len(loose) >= _LOOSE_BLOCKS // 2:
+            rows = Rows.join(list(self.scan(net, loose[-1] % _NET_SPAN)))
+            self.database.execute("DELETE FROM blocks WHERE key BETWEEN ? AND ?", loose[-1], loose[0])
+            self._write(net, rows)
+
+    def _write(self, net: int, rows: Rows) -> None:
+        for block in rows.blocks():
+            key = net * _NET_SPAN + int(block.triggers[0])
+            self.database.execute("INSERT INTO blocks VALUES (?, ?, ?, ?, ?, ?)", key, *block.pack())
+
+    def _drop(self, net: int, block: Rows) -> None:
+        self.database.execute("DELETE FROM blocks WHERE key = ?", net * _NET_SPAN + int(block.triggers[0]))
+
+    def _log(self, trigger: int, net: int | None) -> None:
+        self.mark = Mark(self.mark.next_trigger, self.mark.change + 1)
+        self.database.execute("INSERT INTO changes VALUES (?, ?, ?)", self.mark.change, trigger, net)
+
+    def _unpack(self, record: tuple[Any, ...]) -> Rows:
+        try:
+            return Rows.unpack(record[0] % _NET_SPAN, *record[1:])
+        except (ValueError, TypeError) as error:
+            raise self.database.damaged(str(error)) from None
+
+
+def _keys(net: int) -> tuple[int, int]:
+    return net * _NET_SPAN, (net + 1) * _NET_SPAN - 1

@@ -1,0 +1,72 @@
+"""The one thread pool. Kernels are serial and release the GIL, so threads run them side by side."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_local = threading.local()
+
+
+def count() -> int:
+    """The threads that this caller may use: RECALLNET_THREADS, or else every core. A worker gets one."""
+    if getattr(_local, "is_worker", False):
+        return 1
+    if setting := os.environ.get("RECALLNET_THREADS"):
+        if not setting.isdecimal() or int(setting) < 1:
+            raise ValueError(f"RECALLNET_THREADS is {setting!r}; set it to 1 or more")
+        return int(setting)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def run(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """`work` on every task, with results in order. On an error or Ctrl-C, tasks not yet begun are dropped."""
+    threads = count()
+    if len(tasks) < 2 or threads == 1:
+        return [work(task) for task in tasks]
+    waiting = deque(enumerate(tasks))
+    results: dict[int, Result] = {}
+
+    def drain() -> None:
+        _local.is_worker = True
+        try:
+            while True:
+                try:
+                    place, task = waiting.popleft()
+                except IndexError:
+                    return
+                results[place] = work(task)
+        finally:
+            _local.is_worker = False
+            waiting.clear()
+
+    helpers = [_pool(threads - 1).submit(drain) for _ in range(min(threads, len(tasks)) - 1)]
+    try:
+        drain()  # The caller works too, so a short job never waits for a thread to wake.
+    finally:
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+    return [results[place] for place in range(len(tasks))]
+
+
+def spans(total: int, most: int) -> list[slice]:
+    """Cut `range(total)` into equal slices of at most `most`."""
+    parts = max(1, -(-total // max(1, most)))
+    return [slice(a, b) for a, b in pairwise(total * i // parts for i in range(parts + 1))]
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads, "recallnet")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
