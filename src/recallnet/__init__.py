@@ -9,6 +9,8 @@ if TYPE_CHECKING:
     from recallnet.errors import DamagedStoreError as DamagedStoreError
     from recallnet.errors import NewerStoreError as NewerStoreError
     from recallnet.errors import StoreError as StoreError
+    from recallnet.media.file import File as File
+    from recallnet.media.sounds import Sound as Sound
     from recallnet.memory.found import Found as Found
     from recallnet.memory.memory import Memory as Memory
     from recallnet.memory.trigger_net import TriggerNet as TriggerNet
@@ -18,6 +20,8 @@ __version__ = "0.1.0"
 # Names load on first use, so that `recallnet --help` imports neither NumPy nor Numba.
 _HOMES = {
     "DamagedStoreError": "errors",
+    "File": "media.file",
+    "Sound": "media.sounds",
     "Found": "memory.found",
     "Memory": "memory.memory",
     "NewerStoreError": "errors",
@@ -25,7 +29,7 @@ _HOMES = {
     "TriggerNet": "memory.trigger_net",
 }
 _MODULES = ("damage", "datasets")
-__all__ = [*_HOMES, *_MODULES]  # noqa: PLE0604
+__all__ = [*_HOMES, *_MODULES]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,4 +1,4 @@
-from recallnet.cli import main
+from recallnet.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

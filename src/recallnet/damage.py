@@ -144,6 +144,43 @@ def shift(pattern: ArrayLike, most: int, *, fill: float = 0, seed: Seed = None) 
     return np.pad(pattern, widths, constant_values=fill)[window]
 
 
+def scratches(pattern: ArrayLike, count: int, *, seed: Seed = None) -> Array:
+    """Draw straight lines across an image, each at a level of its own."""
+    rng = np.random.default_rng(seed)
+
+    def draw(x: Array) -> Array:
+        for _ in range(count):
+            line = np.linspace(*rng.integers(x.shape[:2], size=(2, 2)), 2 * max(x.shape))
+            x[tuple(np.rint(line).astype(int).T)] = rng.random()
+        return x
+
+    return _on_levels(pattern, draw)
+
+
+def jitter(pattern: ArrayLike, share: float, *, seed: Seed = None) -> Array:
+    """Roll a random share of the rows by one place, as a bad video signal does."""
+    rng = np.random.default_rng(seed)
+    return np.array(
+        [np.roll(row, rng.choice([-1, 1]) * (rng.random() < share), 0) for row in np.asarray(pattern)]
+    )
+
+
+def sharpen(pattern: ArrayLike, amount: float) -> Array:
+    """Add this much of what a blur would take away."""
+    return _on_levels(pattern, lambda x: x + amount * (x - blur(x, 1.0)))
+
+
+def pixelate(pattern: ArrayLike, size: int) -> Array:
+    """Replace each square of side `size` with its top left value."""
+    pattern = np.asarray(pattern)
+    return pattern[np.ix_(*(np.arange(n) // size * size for n in pattern.shape[:2]))]
+
+
+def dither(pattern: ArrayLike) -> Array:
+    """Turn an image into black and white dots."""
+    return _as_picture(pattern, lambda picture: picture.convert("1").convert(picture.mode))
+
+
 def _as_picture(pattern: ArrayLike, change: Callable[[Any], Any]) -> Array:
     from PIL import Image
 
@@ -199,6 +236,11 @@ KINDS: dict[str, Kind] = {
     "shade": lambda x, rng: shade(x, 0.8),
     "ghost": lambda x, rng: ghost(x, 0.3),
     "rotate": lambda x, rng: rotate(x, 5),
+    "scratches": lambda x, rng: scratches(x, 8, seed=rng),
+    "jitter": lambda x, rng: jitter(x, 0.3, seed=rng),
+    "sharpen": lambda x, rng: sharpen(x, 2.0),
+    "pixelate": lambda x, rng: pixelate(x, 2),
+    "dither": lambda x, rng: dither(x),
 }
 
 

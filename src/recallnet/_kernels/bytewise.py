@@ -13,10 +13,10 @@ from recallnet._kernels.vector import (
     LANES,
     Vector,
     address,
+    aligned_zeros,
+    broadcast,
     operation,
     pick_lanes,
-    broadcast,
-    aligned_zeros,
 )
 
 GROUP = 12  # Rows that `byte_dots` handles in a call; their sums fill the processor's registers.
@@ -151,12 +151,14 @@ def byte_squares(_: Any, rows: Any, offset: Any, out: Any, at: Any, middle: Any,
         middle, add, scale = (
             broadcast(builder, builder.trunc(v, short.element), 4 * LANES) for v in values[4:]
         )
-        gap = builder.zext(builder.load(address(context, builder, rows, *values[:2], narrow), align=1), short)
+        gap = builder.zext(
+            builder.load(address(context, builder, rows, values[0], values[1], narrow), align=1), short
+        )
         gap = builder.sub(gap, middle)
         square = builder.add(builder.mul(gap, gap), add)
         product = builder.mul(builder.zext(square, wide), builder.zext(scale, wide))
         result = builder.trunc(builder.lshr(product, ir.Constant(wide, [16] * (4 * LANES))), narrow)
-        builder.store(result, address(context, builder, out, *values[2:4], narrow), align=1)
+        builder.store(result, address(context, builder, out, values[2], values[3], narrow), align=1)
 
     return types.void(rows, types.intp, out, types.intp, types.intp, types.intp, types.intp), build
 
@@ -167,9 +169,9 @@ def equal_bytes(_: Any, rows: Any, offset: Any, cues: Any, at: Any, masks: Any, 
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         vector, word = ir.VectorType(ir.IntType(8), 4 * LANES), ir.IntType(4 * LANES)
-        a = builder.load(address(context, builder, rows, *values[:2], vector), align=1)
-        b = builder.load(address(context, builder, cues, *values[2:4], vector), align=1)
-        counted = builder.load(address(context, builder, masks, *values[4:], word), align=1)
+        a = builder.load(address(context, builder, rows, values[0], values[1], vector), align=1)
+        b = builder.load(address(context, builder, cues, values[2], values[3], vector), align=1)
+        counted = builder.load(address(context, builder, masks, values[4], values[5], word), align=1)
         return builder.ctpop(builder.and_(builder.bitcast(builder.icmp_unsigned("==", a, b), word), counted))
 
     return types.int64(rows, types.intp, cues, types.intp, masks, types.intp), build

@@ -27,7 +27,7 @@ def stretch(rows: Any, codes: Any, ranges: Any) -> None:
             scale = 255 / span if span > 1e-300 else 0.0
             for j in range(rows.shape[1]):
                 codes[i, j] = np.int32((rows[i, j] - start) * scale + 0.5)
-            start, span = 0.0, 255.0
+            start, span = np.float64(0), np.float64(255)
         ranges[i, 0], ranges[i, 1] = (
             np.int32(start + span / 2),
             np.int32(max(span / 2 + 1, 16) ** 2 / 254) + 1,

@@ -9,7 +9,7 @@ from recallnet._kernels.vector import LANES, as_integers, as_singles, load, sing
 
 # Rows of the work space: the terms of the fit, and after them its scratch.
 _ONE, _PATTERN = 0, 1
-_MOST_TERMS = 12
+_MOST_TERMS = 14
 _CUE, _WEIGHT, _TRUST, _MISS = range(_MOST_TERMS, _MOST_TERMS + 4)
 
 WORK_ROWS = _MISS + 1
@@ -85,8 +85,9 @@ def _measure(work: Any, terms: int, fit: Any, tolerance: float, floor: float, co
 
 
 @helper
-def _lay_terms(work: Any, padded: Any, start: int, channels: Any, taps: Any, inside: Any) -> tuple[int, int]:
-    """The terms: one, the pattern and channel offsets (the plain ones), then tone curves and blurs."""
+def _lay_terms(work: Any, padded: Any, start: int, dark: float, geometry: Any) -> tuple[int, int]:
+    """The terms: one, the pattern and channel offsets (the plain ones), then tone, blur and uneven light."""
+    _, _, channels, taps, inside, ramps = geometry
     n, plain = work.shape[1], 2 + len(channels)
     for j in range(0, n, LANES):
         x = load(padded, start + j)
@@ -102,7 +103,9 @@ def _lay_terms(work: Any, padded: Any, start: int, channels: Any, taps: Any, ins
                 step = load(padded, start + j + taps[ring, t]) - x
                 sums += step * load(inside, (ring * taps.shape[1] + t) * n + j)
             store(work, (plain + 2 + ring) * n + j, sums)
-    return plain, plain + 2 + len(taps)
+        for axis in range(len(ramps)):
+            store(work, (plain + 2 + len(taps) + axis) * n + j, (x - dark) * load(ramps, axis * n + j))
+    return plain, plain + 2 + len(taps) + len(ramps)
 
 
 @helper
@@ -131,7 +134,7 @@ def judge(patterns: Any, shifts: Any, geometry: Any, cue: Any, work: Any, out: A
     `out` holds the scores (patterns, judges), the moved patterns and, if it has rows, each judge's
     misses followed by its gain and offset.
     """
-    offsets, frames, channels, taps, inside = geometry
+    offsets, frames = geometry[0], geometry[1]
     values, weights, readings, tolerances, centre, scale, floor = cue
     scores, moved, details = out
     n, margin = values.shape[1], 0
@@ -143,7 +146,9 @@ def judge(patterns: Any, shifts: Any, geometry: Any, cue: Any, work: Any, out: A
         mean, spread = _standardise(patterns[p], scale, padded, margin, n)
         fits[_SAME, _ONE] = min(max((mean - centre) / scale, -1e15), 1e15)
         fits[_SAME, _PATTERN] = spread / scale
-        plain, terms = _lay_terms(work, padded, margin - offsets[shifts[p]], channels, taps, inside)
+        plain, terms = _lay_terms(
+            work, padded, margin - offsets[shifts[p]], max(-mean / spread, -10) if mean > 0 else 0.0, geometry
+        )
         count, rich_won = 1.0, False
         for t in range(len(tolerances)):
             # Judges of one reading follow one another, each stricter one starting from the last fit.

@@ -104,7 +104,8 @@ def _lane_terms(terms: Any, first: int, constant: int, factor: int) -> Any:
 def scan_many(stored: Any, start: int, stop: int, asked: Any, metric: int, costs: Any, ids: Any) -> None:
     """Offer rows `start:stop` to each cue's heap in `costs` and `ids`, with a cue in each lane.
 
-    The cues' codes come as tiles. Each exact check takes one from the cue's budget, and a cue whose budget has run out is dropped.
+    The cues' codes come as tiles. Each exact check takes one from the cue's budget, and a cue whose
+    budget has run out is dropped.
     """
     rows, triggers, codes, terms = stored
     cues, tiles, cue_terms, offsets, budgets = asked

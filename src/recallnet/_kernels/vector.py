@@ -27,7 +27,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
     return np.ndarray(shape, dtype, raw.data, -raw.__array_interface__["data"][0] % 64)
 
 
-class Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):  # type: ignore[misc, unused-ignore]
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         super().__init__(f"vector({dtype})")
@@ -41,7 +41,7 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    return intrinsic(define)  # type: ignore[no-any-return]
+    return intrinsic(define)
 
 
 def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, target: Any) -> Any:
@@ -81,7 +81,7 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -
 def load(_: Any, array: Any, offset: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = context.get_value_type(signature.return_type)
-        return builder.load(address(context, builder, array, *values, vector), align=1)
+        return builder.load(address(context, builder, array, values[0], values[1], vector), align=1)
 
     return Vector(array.dtype)(array, types.intp), build
 
@@ -107,7 +107,7 @@ def store(_: Any, array: Any, offset: Any, value: Any) -> Any:
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> None:
         vector = _convert(context, builder, values[2], value, array.dtype)
-        builder.store(vector, address(context, builder, array, *values[:2], vector.type), align=1)
+        builder.store(vector, address(context, builder, array, values[0], values[1], vector.type), align=1)
 
     return types.void(array, types.intp, value), build
 

@@ -1,5 +1,6 @@
 """The `recallnet` command. Its modules parse, call and show; they hold no model logic."""
 
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -9,6 +10,14 @@ from recallnet.cli.parser import build_parser
 from recallnet.errors import StoreError
 
 UNFAMILIAR, ERROR, INTERRUPTED = 1, 2, 130
+
+
+def program() -> int:
+    """The entry point. Importing Numba makes so many objects that collecting them would double its time."""
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -1,11 +1,15 @@
-"""`fire`, `list` and `export`."""
+"""`fire`, `list`, `duplicates` and `export`."""
 
+import itertools
+import unicodedata
 from argparse import Namespace
 from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
 from recallnet.cli.show import brief, count, describe, progress, report
+from recallnet.media.file import File
 from recallnet.memory import export
 from recallnet.memory.memory import Memory
 
@@ -27,13 +31,36 @@ def run_fire(args: Namespace) -> None:
 
 def run_list(args: Namespace) -> None:
     with Memory(args.store, create=False) as memory:
-        items = (pair for _, pair in zip(range(args.limit or len(memory)), memory.items(), strict=False))
+        wanted = (pair for pair in memory.items() if args.name is None or _has_file(pair[1], args.name))
+        items = itertools.islice(wanted, args.limit)
         if args.json:
             report(
                 args, {"items": [{"trigger": trigger, "item": brief(item)} for trigger, item in items]}, []
             )
         else:
             report(args, None, (f"{trigger}: {describe(item)}" for trigger, item in items))
+
+
+def _has_file(item: Mapping[str, Any], wanted: str) -> bool:
+    wanted, *names = (
+        unicodedata.normalize("NFC", text).casefold()
+        for text in [wanted, *(f"{v.folder}/{v.name}" for v in item.values() if isinstance(v, File))]
+    )
+    return any(wanted in name or fnmatchcase(name, f"*{wanted}") for name in names)
+
+
+def run_duplicates(args: Namespace) -> None:
+    with Memory(args.store, create=False) as memory:
+        groups = memory.duplicates(progress=lambda steps: progress(steps, "comparing", unit="file"))
+        listed = {trigger for group in groups for trigger in group}
+        items = {
+            trigger: brief(item) if args.json else describe(item)
+            for trigger, item in memory.items()
+            if trigger in listed
+        }
+    result = {"groups": [[{"trigger": t, "item": items.get(t)} for t in group] for group in groups]}
+    lines = [line for group in groups for line in (*(f"{t}: {items.get(t)}" for t in group), "")]
+    report(args, result, [*lines, f"{count(len(groups), 'group')} of copies."])
 
 
 def run_export(args: Namespace) -> None:

@@ -1,53 +1,103 @@
 """`learn`."""
 
+import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recallnet.cli import tables
-from recallnet.cli.show import count, progress, report
+from recallnet.cli import ERROR, tables
+from recallnet.cli.show import count, printable, progress, report
+from recallnet.memory.collect import gather
+from recallnet.memory.intake import Report
 from recallnet.memory.memory import Memory
+from recallnet.memory.nets import Net
+
+_NAMED = 10  # Files of one sort that are named; --json names them all.
 
 
-def run_learn(args: Namespace) -> None:
+def run_learn(args: Namespace) -> int:
+    if not args.paths and not args.manifest:
+        raise ValueError("name something to learn after the store, as in: recallnet learn my.mem FOLDER")
+    if not args.store.exists() and args.store.suffix.lower() in (".npy", ".npz", ".csv", ".gz"):
+        raise ValueError(f"{args.store} is named like a file to learn; the store comes first")
+    sources = [tables.split_argument(text, args.net) for text in args.paths]
+    arrays = [(net, path) for net, path in sources if not args.manifest and tables.is_table(path)]
+    others = [source for source in sources if source not in arrays] if len(arrays) < len(sources) else []
+    items = _read_arrays(arrays, args)
+    if not args.store.exists():  # Bad input must leave no empty store behind.
+        gather(others, args.manifest, None, [], [])
+        for name, values in items.items() if isinstance(items, dict) else ():
+            if len(values):
+                Net.for_values(name, values).encode(np.arange(len(values)), values)
+        with Memory() as trial:
+            trial.learn_many([] if isinstance(items, dict) else items)
+
+    with Memory(args.store) as memory, progress(None, "learning", unit="file") as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        triggers = memory.learn_many(items).tolist()
+        files = (
+            memory.learn_files(*others, manifest=args.manifest, progress=advance)
+            if others or args.manifest
+            else Report()
+        )
+        triggers, nets, total = triggers + files.learned, memory.nets, len(memory)
+
+    result = {"learned": len(triggers), "triggers": triggers, "items": total}
+    for key, second in (
+        ("linked", "trigger"),
+        ("known", "trigger"),
+        ("left_out", "reason"),
+        ("broken", "cause"),
+    ):
+        result[key] = [{"path": str(path), second: value} for path, value in getattr(files, key)]
+    span = (
+        f", triggers {triggers[0]} to {triggers[-1]}"
+        if triggers[1:]
+        else "".join(f", trigger {t}" for t in triggers)
+    )
+    holds = "; ".join(f"{name}: {net}" for name, net in nets.items())
+    lines = [f"Learned {count(len(triggers), 'item')}{span}.", *_notes(files)]
+    report(
+        args,
+        result,
+        [*lines, f"{args.store} holds {count(total, 'item')}" + (f" ({holds})." if nets else ".")],
+    )
+    for path, cause in sorted(files.broken):
+        print(printable(f"recallnet: {path} was not learned: {cause}"), file=sys.stderr)
+    return ERROR if files.broken else 0
+
+
+def _notes(files: Report) -> Iterator[str]:
+    for title, entries, form in (
+        ("Joined an older item", files.linked, "trigger {}"),
+        ("Already known", files.known, "trigger {}"),
+        ("Left out", files.left_out, "{}"),
+    ):
+        if entries:
+            yield f"{title}: {count(len(entries), 'file')}"
+            yield from (f"  {path} ({form.format(why)})" for path, why in entries[:_NAMED])
+            yield from [f"  and {len(entries) - _NAMED:,} more, which --json lists"] * (len(entries) > _NAMED)
+
+
+def _read_arrays(sources: Sequence[tuple[str | None, Path]], args: Namespace) -> Any:
+    if not sources:
+        return []
     nets = {}
     if args.store.exists():
         with Memory(args.store, create=False) as memory:
             nets = memory.nets
-    elif args.store.suffix.lower() in (".npy", ".npz", ".csv", ".gz"):
-        raise ValueError(
-            f"{args.store} is named like a file to learn; the store comes first, as in: learn my.mem FILE"
-        )
-    sources = [tables.split_argument(text, args.net) for text in args.paths]
     read = [
         (path, tables.read(path, net, nets, one=args.one, alone=len(sources) == 1 or bool(args.net)))
         for net, path in progress(sources, "reading", unit="file")
     ]
-    items = _as_one_batch([table for _, table in tables.link(read)])
-    if not args.store.exists():
-        with Memory() as trial:  # So that bad input leaves no empty store behind.
-            trial.learn_many(
-                {net: values[:1] for net, values in items.items()} if isinstance(items, dict) else items[:1]
-            )
-    with Memory(args.store) as memory:
-        triggers, nets, total = memory.learn_many(items), memory.nets, len(memory)
-    span = (
-        f", triggers {triggers[0]} to {triggers[-1]}"
-        if len(triggers) > 1
-        else "".join(f", trigger {t}" for t in triggers)
-    )
-    result = {"learned": len(triggers), "triggers": triggers, "items": total}
-    holds = "; ".join(f"{name}: {net}" for name, net in nets.items())
-    report(
-        args,
-        result,
-        [
-            f"Learned {count(len(triggers), 'item')}{span}.",
-            f"{args.store} holds {count(total, 'item')} ({holds}).",
-        ],
-    )
+    return _as_one_batch([table for _, table in tables.link(read)])
 
 
 def _as_one_batch(batches: Sequence[tables.Table]) -> Any:

@@ -41,8 +41,16 @@ def build_parser() -> argparse.ArgumentParser:
     out = "write the items into this folder"
     strength = "scale arrays by this, from 0 to 1: the faint recall"
 
-    add = command("learn", "learn", "learn items from files, and create the store if there is none")
-    add("paths", metavar="PATH", nargs="+", help="an IDX, .npy, .npz or CSV file, or NET=PATH")
+    add = command(
+        "learn", "learn", "learn items from files and folders, and create the store if there is none"
+    )
+    add(
+        "paths",
+        metavar="PATH",
+        nargs="*",
+        help="a folder, an IDX, .npy, .npz or CSV file, any other file, or NET=PATH",
+    )
+    add("--manifest", metavar="CSV", type=Path, help="a table that links files and text, an item a row")
     add("--net", help=net)
     add("--one", action="store_true", help="take each array as one pattern, not as a stack of them")
 
@@ -52,7 +60,21 @@ def build_parser() -> argparse.ArgumentParser:
     add("--out", metavar="DIR", type=Path, help=out)
 
     add = command("recall", "search", 'recall items from damaged cues, or say "never seen"', writes=True)
-    add("cues", metavar="CUE", nargs="+", help="a file of cues, or NET=PATH")
+    add(
+        "cues",
+        metavar="CUE",
+        nargs="*",
+        help="a picture, sound, text or other file, a file of arrays, or NET=PATH",
+    )
+    add("--text", action="append", default=[], help="a line or a fragment of text, as a cue")
+    add(
+        "--with",
+        dest="more",
+        metavar="NET=VALUE",
+        action="append",
+        default=[],
+        help="add a label or text to every cue",
+    )
     add("--net", help=net)
     add(
         "--false-accepts",
@@ -71,6 +93,12 @@ def build_parser() -> argparse.ArgumentParser:
     add("--metric", choices=("euclidean", "cosine", "dot"), default="euclidean")
 
     add = command("list", "items", "list the items")
+    add(
+        "name",
+        metavar="NAME",
+        nargs="?",
+        help="only items with a file whose name holds this; * and ? are wildcards",
+    )
     add("--limit", type=positive, help="at most this many")
 
     add = command("forget", "upkeep", "remove items, and erase their bytes")
@@ -83,7 +111,9 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     command("info", "upkeep", "describe the store and its nets")
-    command("verify", "upkeep", "check every stored byte")
+    add = command("verify", "upkeep", "check every stored byte")
+    add("--rederive", action="store_true", help="then derive afresh what recall needs of each file")
+    command("duplicates", "items", "list the items that are copies of one another")
 
     add = command("backup", "upkeep", "copy the store, even while it is in use", writes=True)
     add("target", metavar="COPY", type=Path)

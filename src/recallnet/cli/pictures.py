@@ -3,7 +3,7 @@
 import errno
 from argparse import Namespace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from recallnet.cli.show import count, progress, report
 from recallnet.output import free_name, new_file
@@ -36,9 +36,10 @@ def run_demo(args: Namespace) -> None:
 
     path = output_path(args.out, "demo.png", args)
     result = demo(seed=args.seed, progress=lambda steps: progress(steps, "recalling", unit="kind"))
-    summary = result.summary | {"picture": str(write_png(result.plot(), path, args))}
+    summary: dict[str, Any] = result.summary | {"picture": str(write_png(result.plot(), path, args))}
     lines = [
-        f"Learned {summary['learned']:,} Fashion-MNIST images one by one; {summary['fired_exactly']:,} fire back exactly.",
+        f"Learned {summary['learned']:,} Fashion-MNIST images one by one; "
+        f"{summary['fired_exactly']:,} fire back exactly.",
         f"Each row has {summary['cues']} damaged cues, and as many from images that were never learned.",
         "",
         f"{'damage':10}{'recalled':>10}{'plain nearest':>15}{'unseen let through':>20}",
@@ -74,13 +75,17 @@ def run_daydream(args: Namespace) -> None:
     if args.count > MOST_FRAMES:
         raise ValueError(f"--count is {args.count}; an animation shows at most {MOST_FRAMES} triggers")
     with Memory(args.store, create=False) as memory:
-        net = args.net or next((name for name, net in memory.nets.items() if net.may_be_image), None)
-        if not memory.counts().get(net or ""):
+        pictured = (name for name, net in memory.nets.items() if net.picture_shape or name == "photo")
+        net = args.net or next(pictured, "")
+        if not memory.counts().get(net):
             raise ValueError(
                 f"{args.store} has no images" + (f" in a net called {net!r}" if net else " to daydream of")
             )
-        dreams = memory.daydream(args.count, seed=args.seed, net=net)
-        frames = [(trigger, picture_of(item[net or ""])) for trigger, item in dreams]
+        shape = memory.nets[net].picture_shape
+        frames = [
+            (t, picture_of(item[net], shape))
+            for t, item in memory.daydream(args.count, seed=args.seed, net=net)
+        ]
     with new_file(path, overwrite=args.force) as scratch:
         drift([frame for _, frame in frames], scratch, strength=args.strength)
     result = {"triggers": [trigger for trigger, _ in frames], "net": net, "picture": str(path)}

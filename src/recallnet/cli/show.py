@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from recallnet.media.file import File
+
 
 def report(args: Namespace, result: Any, lines: Iterable[str]) -> None:
     if args.json:
@@ -46,6 +48,8 @@ def describe(item: Mapping[str, Any]) -> str:
 
 
 def _describe(value: Any) -> str:
+    if isinstance(value, File):
+        return f"{value.folder}/{value.name}" if value.folder else value.name
     if isinstance(value, np.ndarray):
         return (
             str(value.tolist())
@@ -56,6 +60,8 @@ def _describe(value: Any) -> str:
 
 
 def _plain(value: Any) -> Any:
+    if isinstance(value, File):
+        return value.summary()
     if isinstance(value, complex | np.complexfloating):
         return {"real": float(value.real), "imag": float(value.imag)}
     return float(value) if isinstance(value, np.floating) else value.tolist()

@@ -24,7 +24,8 @@ def split_argument(text: str, net: str | None) -> tuple[str | None, Path]:
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in (".npy", ".npz", ".csv", ".tsv") or "ubyte" in path.name or is_idx(path)
+    named = path.suffix.lower() in (".npy", ".npz", ".csv", ".tsv", ".idx") or "ubyte" in path.name
+    return path.is_file() and (named or (path.suffix.lower() in ("", ".gz") and is_idx(path)))
 
 
 def read(

@@ -27,6 +27,8 @@ def run_info(args: Namespace) -> None:
 def run_verify(args: Namespace) -> None:
     with Memory(args.store, create=False) as memory:
         items = memory.verify()
+        if args.rederive:
+            memory.rederive()
     report(args, {"ok": True, "items": items}, [f"{args.store} is sound: {count(items, 'item')} checked."])
 
 

@@ -106,9 +106,7 @@ def _number(cell: str, commas: bool, place: str) -> float:
             f"{place}: {cell!r:.40} is not a plain number; remove units, notes and thousands separators"
         )
     if ("." if commas else ",") in cell:
-        raise ValueError(
-            f"{place}: {cell!r} could be a decimal or thousands; write decimals with a point, and no thousands separators"
-        )
+        raise ValueError(f"{place}: {cell!r} could be a decimal or thousands; write numbers like 1234.5")
     return float(cell.replace(",", ".").replace("\u2212", "-"))
 
 

@@ -7,7 +7,7 @@ from functools import reduce
 
 import numpy as np
 
-from recallnet.memory.indexes import Index
+from recallnet.memory.index import Index
 from recallnet.memory.nets import Column
 from recallnet.recall.match import NOTHING, Match, combine
 from recallnet.store.rows import Ints
@@ -46,6 +46,11 @@ def weigh(
             results[i] = result
         if narrow and (unsure := [i for i in places if results[i][0].chance > 1e-5]):
             for i, (joint, matches) in zip(unsure, search(names, unsure, False), strict=True):
+                narrowed, own = results[i]
+                # Its lead over all the items may show more than its lead over the few that carry the tag.
+                if len(wider := joint.chances[np.isin(joint.triggers, narrowed.triggers[:1])]):
+                    chances = np.append(min(narrowed.chance, wider[0]), narrowed.chances[1:])
+                    results[i] = replace(narrowed, chances=chances), own
                 if joint.chance * _WRONG_TAG < results[i][0].chance:
                     results[i] = replace(joint, chances=joint.chances * _WRONG_TAG), matches
     return results

@@ -3,87 +3,114 @@
 import errno
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from recallnet.memory.nets import Net
+from recallnet.media.file import File
+from recallnet.memory.shelf import Shelf
 from recallnet.output import new_file, safe_name
-from recallnet.store.rows import Rows
 
 
 class _Names:
-    """Safe file names that differ from one another, also where letter case does not count."""
+    """Safe paths under a folder that differ from one another, also where letter case does not count."""
 
-    def __init__(self, *taken: str) -> None:
-        self._taken = set(taken)
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._taken: dict[str, int] = {}  # The next number to try after each.
+        self._folders: dict[tuple[Path, str], Path] = {}
 
-    def __call__(self, wish: str) -> str:
-        name = Path(safe_name(wish))
-        chosen, number = name.name, 1
-        while chosen.casefold() in self._taken:
-            number += 1
-            chosen = f"{name.stem}-{number}{name.suffix}"
-        self._taken.add(chosen.casefold())
-        return chosen
+    def __call__(self, name: str, *folders: str) -> Path:
+        place = self._root
+        for folder in filter(None, folders):
+            if (place, folder) not in self._folders:
+                self._folders[place, folder] = self._claim(place / safe_name(folder))
+            place = self._folders[place, folder]
+        return self._claim(place / safe_name(name))
+
+    def _claim(self, wish: Path) -> Path:
+        path = wish
+        while self._key(path) in self._taken:
+            self._taken[self._key(wish)] += 1
+            path = wish.with_stem(f"{wish.stem}-{self._taken[self._key(wish)]}")
+        self._taken[self._key(path)] = 1
+        return path
+
+    @staticmethod
+    def _key(path: Path) -> str:
+        return unicodedata.normalize("NFC", str(path)).casefold()
 
 
-def write_nets(
-    nets: Iterable[tuple[Net, int, Iterable[Rows]]], items: int, folder: Path, progress: Callable[[int], Any]
-) -> dict[str, Any]:
-    """Write each net, given with its count and its rows, and last a manifest, which is also returned."""
+def write_nets(shelf: Shelf, folder: Path, progress: Callable[[int], Any]) -> dict[str, Any]:
+    """Write every net, and last a manifest, which is also returned."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise ValueError(f"{folder} is in use; export into a new or empty folder")
     folder.mkdir(0o700, parents=True, exist_ok=True)
-    names, entries = _Names("manifest.json"), {}
-    for net, count, blocks in nets:
-        files = {
-            "values": names(f"{net.name}.{'npy' if net.dtype else 'jsonl'}"),
-            "triggers": names(f"{net.name}.triggers.npy"),
-        }
-        triggers = [np.zeros(0, np.int64)]
-        with new_file(folder / files["values"]) as scratch, scratch.open("wb") as file:
+    names, entries = _Names(folder), {}
+    manifest_path = names("manifest.json")
+    for number, net in shelf.nets():
+        values, listing = (
+            names(f"{net.name}.{'npy' if net.dtype else 'jsonl'}"),
+            names(f"{net.name}.triggers.npy"),
+        )
+        triggers, count = [np.zeros(0, np.int64)], shelf.store.count(number)
+        with new_file(values) as scratch, scratch.open("wb") as file:
             if net.dtype:
                 header = {"descr": net.dtype.str, "fortran_order": False, "shape": (count, *net.shape)}
                 np.lib.format.write_array_header_1_0(file, header)
-            for rows in blocks:
-                if net.dtype:
-                    file.write(rows.data.data)
-                else:
-                    for trigger, value in zip(rows.triggers.tolist(), net.decode(rows), strict=True):
-                        file.write(json.dumps({"trigger": trigger, "text": value}).encode() + b"\n")
+            for rows in shelf.store.scan(number):
+                file.writelines(
+                    [rows.data.data] if net.dtype else _lines(shelf.values(net.name, [rows]), names, folder)
+                )
                 triggers.append(rows.triggers)
                 progress(len(rows))
-        with new_file(folder / files["triggers"]) as scratch:
+        with new_file(listing) as scratch:
             np.save(scratch, np.concatenate(triggers))
-        entries[net.name] = net.summary() | {"items": count} | files
-    manifest = {"items": items, "nets": entries}
-    with new_file(folder / "manifest.json") as scratch:
+        entries[net.name] = net.summary() | {"items": count, "values": values.name, "triggers": listing.name}
+    manifest = {"items": len(shelf.store), "nets": entries}
+    with new_file(manifest_path) as scratch:
         scratch.write_text(json.dumps(manifest, indent=2) + "\n")
     return manifest
+
+
+def _lines(values: Iterable[tuple[int, str | File]], names: _Names, folder: Path) -> Iterator[bytes]:
+    """A line of JSON for each text, or for each file once it is restored."""
+    for trigger, value in values:
+        if isinstance(value, File):
+            path = names(value.name, "files", *value.folder.split("/"))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            fields = value.summary() | {"path": value.save(path).relative_to(folder).as_posix()}
+        else:
+            fields = {"text": value}
+        yield json.dumps({"trigger": trigger} | fields).encode() + b"\n"
 
 
 def write_items(
     items: Mapping[int, Mapping[str, Any]], folder: Path, *, overwrite: bool, keep: Path
 ) -> list[Path]:
-    """Write each value as a file of its own, or nothing if a name is taken. `keep` is never replaced."""
-    names, plan = _Names(), {}
+    """Write each value as a file of its own, or nothing if a name is taken. The store `keep` is never replaced."""
+    names, plan = _Names(folder), {}
     for trigger, item in items.items():
         for net, value in item.items():
-            plan[folder / names(f"{trigger}-{net}.{'npy' if isinstance(value, np.ndarray) else 'txt'}")] = (
-                value
-            )
+            suffix = "npy" if isinstance(value, np.ndarray) else "txt"
+            plan[names(value.name if isinstance(value, File) else f"{trigger}-{net}.{suffix}")] = value
+    own = {Path(f"{keep.resolve()}{end}") for end in ("", "-wal", "-shm")}
     for path in plan:
-        if os.path.lexists(path) and (not overwrite or path.resolve() == keep.resolve()):
+        if path.resolve() in own or path.is_dir():
+            raise ValueError(f"{path} is a folder or the store's own file; write into another folder")
+        if os.path.lexists(path) and not overwrite:
             raise FileExistsError(errno.EEXIST, "already exists", str(path))
     if plan:
         folder.mkdir(0o700, parents=True, exist_ok=True)
     for path, value in plan.items():
-        with new_file(path, overwrite=overwrite) as scratch:
+        with new_file(path, overwrite=overwrite) as scratch, scratch.open("wb") as file:
             if isinstance(value, np.ndarray):
-                np.save(scratch, value)
+                np.save(file, value)
             else:
-                scratch.write_bytes(str(value).encode(errors="surrogatepass"))
+                file.writelines(
+                    value.parts() if isinstance(value, File) else [str(value).encode(errors="surrogatepass")]
+                )
     return list(plan)

@@ -48,7 +48,7 @@ class Found:
         if self:
             return f"trigger {self.trigger}, confidence {self.confidence:.4f}"
         closest = (
-            "" if self.best is None else f" (closest: trigger {self.best}, confidence {self.confidence:.4f})"
+            "" if self.best is None else f" (closest: trigger {self.best}, confidence {self.confidence:.2f})"
         )
         return f"never seen{closest}"
 

@@ -8,26 +8,33 @@ import operator
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
+from recallnet import threads
 from recallnet.errors import StoreError
+from recallnet.media.file import File
+from recallnet.memory import collect, duplicates, files
+from recallnet.memory.evidence import weigh
 from recallnet.memory.export import write_nets
 from recallnet.memory.found import Found
-from recallnet.memory.nets import Array, Column, Net, as_column, column_of_one
-from recallnet.store.rows import Ints, Rows
+from recallnet.memory.intake import Intake, Report
+from recallnet.memory.nets import Array, Column, Net, as_column, column_of_one, nets_for
+from recallnet.memory.shelf import Item, Shelf
+from recallnet.store.rows import Ints
 from recallnet.store.store import Store
 
-if TYPE_CHECKING:
-    from recallnet.memory.indexes import Index
-
-Item = dict[str, Any]
+Place = str | os.PathLike[str]
 
 _CUES_A_SNAPSHOT = 256
 _RUNNERS_UP = 4
-_BULK_BYTES = 2**21  # After a write this large the log is emptied, so that it does not double the disk used.
+_BULK_BYTES = 2**22  # After a write this large the log is emptied, so that it does not double the disk used.
+_LOADED_BYTES = (
+    2**26
+)  # `fire` reads a file of up to this size at once, and a larger one when it is asked for.
 
 
 class Memory:
@@ -50,14 +57,14 @@ class Memory:
     'diagonal'
     """
 
-    def __init__(self, path: str | os.PathLike[str] | None = None, *, create: bool = True) -> None:
+    def __init__(self, path: Place | None = None, *, create: bool = True) -> None:
         self.path = None if path is None else Path(path).expanduser()
         self._store = Store(self.path, create=create)
-        self._indexes: dict[str, Index] = {}
+        self._shelf = Shelf(self._store)
 
     def close(self) -> None:
         self._store.database.close()
-        self._indexes = {}
+        self._shelf.indexes.clear()
 
     def __enter__(self) -> Self:
         return self
@@ -72,7 +79,8 @@ class Memory:
     def __iter__(self) -> Iterator[int]:
         """The triggers, oldest first."""
         with self._store.reading():
-            return iter(self._store.triggers().tolist())
+            triggers: list[int] = self._store.triggers().tolist()
+        return iter(triggers)
 
     def __contains__(self, trigger: object) -> bool:
         with self._store.reading():
@@ -90,12 +98,12 @@ class Memory:
     def nets(self) -> dict[str, Net]:
         """What each net holds."""
         with self._store.reading():
-            return {net.name: net for _, net in self._nets()}
+            return {net.name: net for _, net in self._shelf.nets()}
 
     def counts(self) -> dict[str, int]:
         """How many items fill each net."""
         with self._store.reading():
-            return {net.name: self._store.count(number) for number, net in self._nets()}
+            return {net.name: self._store.count(number) for number, net in self._shelf.nets()}
 
     def learn(self, item: Mapping[str, Any]) -> int:
         """Store an item under a new trigger, and return that. Once this returns, the item is durable."""
@@ -118,18 +126,41 @@ class Memory:
                 values.append(item[name])
         return self._learn(count, gathered)
 
+    def learn_files(
+        self,
+        *paths: Place | tuple[str | None, Place],
+        manifest: Place | None = None,
+        progress: Callable[[int, int], Any] | None = None,
+    ) -> Report:
+        """Learn folders and files, passing over what is known, and report what became of each file.
+
+        Files with one stem in one folder become one item, in the nets "photo", "sound", "text" and "file",
+        or in the net that is paired with a file's path. A `manifest` is a CSV file with an item a row; its
+        paths start from the one folder given, or else its own. `progress` gets the files done and their total.
+        """
+        report = Report()
+        named = [(None, p) if not isinstance(p, tuple) else p for p in paths]
+        groups = collect.gather(
+            [(net, Path(p).expanduser()) for net, p in named],
+            None if manifest is None else Path(manifest).expanduser(),
+            self.path,
+            report.left_out,
+            report.broken,
+        )
+        with self._store.reading():
+            intake = Intake(
+                self, self._values(net for _, net in self._shelf.nets() if net.dtype is None), report
+            )
+        intake.learn(groups, progress)
+        return report
+
     def link(self, trigger: int, item: Mapping[str, Any]) -> None:
         """Fill nets that this trigger has left empty."""
-        columns = _as_columns(item)
+        columns = {name: _read_files(name, column) for name, column in _as_columns(item).items()}
         with self._store.writing():
-            triggers = self._known([trigger])
+            triggers = self._shelf.known([trigger])
             for name, column in columns.items():
-                number, rows = self._encode(name, triggers, column)
-                if any(self._store.read(number, triggers)):
-                    raise ValueError(
-                        f"net {name!r}: trigger {trigger} already fills it, and is never altered"
-                    )
-                self._store.insert(number, rows)
+                self._shelf.put(name, triggers, column, linking=True)
 
     def forget(self, triggers: int | Iterable[int] = ()) -> None:
         """Remove one item or many, and erase their bytes from the disk.
@@ -138,17 +169,19 @@ class Memory:
         """
         with self._store.database.lock:
             with self._store.writing():
-                self._store.remove(self._known(triggers if isinstance(triggers, Iterable) else [triggers]))
+                self._store.remove(
+                    self._shelf.known(triggers if isinstance(triggers, Iterable) else [triggers])
+                )
             self._store.erase()
             with self._store.reading():
-                for name in list(self._indexes):
-                    self._index(name)
+                for name in list(self._shelf.indexes):
+                    self._shelf.index(name)
 
     def fire(self, trigger: int, *, strength: float = 1.0) -> Item:
         """The item, exactly as it was learned. A strength below 1 scales its arrays: the faint recall."""
         _check_share("strength", strength)
         with self._store.reading():
-            item = self._items(self._known([trigger]))[int(trigger)]
+            item = self._shelf.items(self._shelf.known([trigger]), load_bytes=_LOADED_BYTES)[int(trigger)]
         return {name: _faint(v, strength) if isinstance(v, np.ndarray) else v for name, v in item.items()}
 
     def fire_many(self, triggers: Iterable[int], *, strength: float = 1.0) -> dict[str, Any]:
@@ -158,28 +191,11 @@ class Memory:
         """
         _check_share("strength", strength)
         with self._store.reading():
-            wanted, order = np.unique(self._known(triggers), return_inverse=True)
-            fired = {}
-            for number, net in self._nets():
-                stack = (
-                    np.zeros((len(wanted), *net.shape), net.dtype)
-                    if net.dtype
-                    else np.full(len(wanted), None)
-                )
-                empty = np.ones(len(wanted), bool)
-                for rows in self._store.read(number, wanted):
-                    places = wanted.searchsorted(rows.triggers)
-                    stack[places], empty[places] = net.decode(rows), False
-                if len(wanted) and empty.all():
-                    continue
-                if net.dtype and empty.any():
-                    stack = np.ma.array(stack, mask=empty.repeat(net.size).reshape(stack.shape))
-                if not np.array_equal(order, np.arange(len(wanted))):
-                    stack = stack[order]
-                fired[net.name] = (
-                    _faint(stack, strength) if net.shape else stack if net.dtype else stack.tolist()
-                )
-        return fired
+            stacks = self._shelf.stacks(self._shelf.known(triggers))
+            return {
+                name: _faint(v, strength) if self._shelf.net(name)[1].shape else v
+                for name, v in stacks.items()
+            }
 
     def items(self) -> Iterator[tuple[int, Item]]:
         """Each trigger with its item, oldest first."""
@@ -187,7 +203,7 @@ class Memory:
         step = max(1, _BULK_BYTES // (1024 + sum(8 * net.size for net in self.nets.values())))
         for start in range(0, len(triggers), step):
             with self._store.reading():
-                items = self._items(
+                items = self._shelf.items(
                     np.array([t for t in triggers[start : start + step] if t in self._store], np.int64)
                 )
             yield from items.items()
@@ -207,7 +223,7 @@ class Memory:
         _check_share("strength", strength)
         rng = np.random.default_rng(seed)
         with self._store.reading():
-            blocks = [] if net is None else self._store.scan(self._net(net)[0])
+            blocks = [] if net is None else self._store.scan(self._shelf.net(net)[0])
             triggers = list(self) if net is None else [t for rows in blocks for t in rows.triggers.tolist()]
 
         def dreams() -> Iterator[tuple[int, Item]]:
@@ -229,44 +245,70 @@ class Memory:
         Masked and NaN values of a cue are left out. Ties go to the older trigger, and a net with fewer
         than `k` patterns gives fewer columns.
         """
-        from recallnet.memory.indexes import ArrayIndex
-
         if operator.index(k) < 1:
             raise ValueError(f"k is {k}; ask for at least 1")
         with self._store.database.lock:
             with self._store.reading():
                 if not self._store.nets:
                     return np.zeros((len(cues), 0), np.int64), np.zeros((len(cues), 0))
-                index = self._index(net)
-            if not isinstance(index, ArrayIndex):
-                raise index.net.refusal(f"it holds {index.net}, which has no distances; use recall")
+                index = self._shelf.index(net)
             return index.nearest(cues, k, metric)
 
-    def recall(self, cue: Mapping[str, Any], *, false_accepts: float = 0.01) -> Found:
+    def recall(self, cue: Mapping[str, Any] | Any, *, false_accepts: float = 0.01) -> Found:
         """The item that this cue is a copy or a damaged part of, or the verdict that there is none.
 
-        The cue gives values for one net or several. At most a share `false_accepts` of the cues that
-        were never learned are let through.
+        The cue maps one net or several to values. A bare value, such as a Path or a line of text, is tried
+        in every net that could hold it. At most a share `false_accepts` of the cues that were never learned
+        are let through.
         """
-        return self._recall(1, _as_columns(cue), false_accepts)[0]
+        if isinstance(cue, Mapping):
+            return self._recall(1, _as_columns(cue), false_accepts)[0]
+        _check_share("false_accepts", false_accepts)
+        tries = [self.recall({name: cue}) for name in nets_for(cue, self.nets.values())]
+        compared = [found for found in tries if found.best is not None]
+        if not compared:
+            return Found(None, None, 0.0, cue=tries[0].cue if tries else {"": cue})
+        found = max(compared, key=lambda found: found.confidence)
+        chance = min(1, (1 - found.confidence) * len(compared))  # Each net is one more try.
+        return replace(found, trigger=found.best if chance <= false_accepts else None, confidence=1 - chance)
 
     def recall_many(self, cues: Mapping[str, Any], *, false_accepts: float = 0.01) -> list[Found]:
         """`recall` for many cues. `cues` maps each net to its values, one a cue."""
         return self._recall(*_equal_columns(cues), false_accepts)
 
-    def backup(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+    def backup(self, path: Place, *, overwrite: bool = False) -> None:
         """Write a complete copy that opens as a store. Safe while the memory is in use."""
         with self._store.reading():
             self._store.database.backup(Path(path).expanduser(), overwrite=overwrite)
 
-    def export(
-        self, folder: str | os.PathLike[str], *, progress: Callable[[int], Any] = int
-    ) -> dict[str, Any]:
+    def duplicates(self, *, progress: Callable[[Any], Iterable[Any]] = iter) -> list[list[int]]:
+        """Groups of triggers whose items are copies: the same values, picture or sound, in any form."""
+
+        def copies(name: str, trigger: int) -> Any:
+            with self._store.reading():
+                return self._shelf.index(name).copies(trigger)
+
+        with self._store.reading():
+            survey = duplicates.Survey(self._values(net for _, net in self._shelf.nets()))
+        return survey.groups(copies, progress)
+
+    def rederive(self) -> int:
+        """Derive afresh, from each stored file, what recall needs of it. Returns the number of files."""
+        with self._store.reading():
+            stored = list(self._values(net for _, net in self._shelf.nets() if net.kind == "file"))
+        for name, trigger, file in stored:
+            upload = files.examine(file)
+            with self._store.writing():
+                if trigger in self._store:
+                    self._store.parts.keep_only(trigger, number := self._shelf.net(name)[0], files.CONTENT)
+                    upload.store_derived(self._store, trigger, number)
+                    self._shelf.indexes.pop(name, None)
+        return len(stored)
+
+    def export(self, folder: Place, *, progress: Callable[[int], Any] = int) -> dict[str, Any]:
         """Write everything in open formats into a new or empty folder, and return its manifest."""
-        store = self._store
-        with store.reading():
-            nets = ((net, store.count(number), store.scan(number)) for number, net in self._nets())
-            return write_nets(nets, len(store), Path(folder).expanduser(), progress)
+        with self._store.reading():
+            return write_nets(self._shelf, Path(folder).expanduser(), progress)
 
     def verify(self) -> int:
         """Check every stored byte, and return the number of items. Raises DamagedStoreError."""
@@ -274,70 +316,27 @@ class Memory:
             self._store.verify()
             return len(self._store)
 
-    def _nets(self) -> list[tuple[int, Net]]:
-        return [self._net(name) for name in self._store.nets]
-
-    def _net(self, name: str) -> tuple[int, Net]:
-        if name not in self._store.nets:
-            raise ValueError(
-                f"no net is called {name!r}; this memory has {', '.join(map(repr, self._store.nets))}"
-            )
-        number, spec = self._store.nets[name]
-        return number, Net.from_spec(name, spec)
-
-    def _known(self, triggers: Iterable[int]) -> Ints:
-        numbers = triggers.tolist() if isinstance(triggers, np.ndarray) else list(triggers)
-        for trigger in numbers:
-            if (
-                isinstance(trigger, bool)
-                or not isinstance(trigger, int | np.integer)
-                or trigger not in self._store
-            ):
-                raise KeyError(f"no trigger {trigger}")
-        return np.array(numbers, np.int64)
+    def _values(self, nets: Iterable[Net]) -> Iterator[tuple[str, int, Any]]:
+        for net in nets:
+            blocks = self._store.scan(self._shelf.net(net.name)[0])
+            yield from ((net.name, trigger, value) for trigger, value in self._shelf.values(net.name, blocks))
 
     def _learn(self, count: int, columns: Mapping[str, tuple[list[int] | None, Column]]) -> Ints:
         """`columns` gives each net's values, and which of the `count` items have them, or None for all."""
+        ready = [
+            (name, places, _read_files(name, column)) for name, (places, column) in columns.items() if count
+        ]
         written = 0
         with self._store.writing():
             triggers = self._store.new_triggers(count)
-            for name, (places, column) in columns.items() if count else ():
-                number, rows = self._encode(name, triggers if places is None else triggers[places], column)
-                self._store.append(number, rows)
-                written += len(rows.data)
+            for name, places, column in ready:
+                written += self._shelf.put(name, triggers if places is None else triggers[places], column)
         if written > _BULK_BYTES:
             with suppress(StoreError):  # The items are safe in the log either way.
                 self._store.database.empty_log(0)
         return triggers
 
-    def _encode(self, name: str, triggers: Ints, column: Column) -> tuple[int, Rows]:
-        if name not in self._store.nets:
-            self._store.add_net(name, Net.for_values(name, column).spec)
-        number, net = self._net(name)
-        return number, net.encode(triggers, column)
-
-    def _items(self, triggers: Ints) -> dict[int, Item]:
-        """The items of sorted, distinct triggers."""
-        items: dict[int, Item] = {trigger: {} for trigger in triggers.tolist()}
-        for number, net in self._nets():
-            for rows in self._store.read(number, triggers):
-                column = net.decode(rows)
-                for place, trigger in enumerate(rows.triggers.tolist()):
-                    items[trigger][net.name] = net.single(column, place)
-        return items
-
-    def _index(self, name: str) -> Index:
-        from recallnet.memory.indexes import index_for
-
-        number, net = self._net(name)
-        index = self._indexes.pop(name, None) or index_for(net)
-        index.follow(self._store, number)  # If this is interrupted, the half-updated index is dropped.
-        self._indexes[name] = index
-        return index
-
     def _recall(self, count: int, cues: dict[str, Column], false_accepts: float) -> list[Found]:
-        from recallnet.memory.evidence import weigh
-
         _check_share("false_accepts", false_accepts)
         results: list[Found] = []
         for start in range(0, count, _CUES_A_SNAPSHOT):
@@ -347,8 +346,10 @@ class Memory:
             with self._store.reading():
                 if not self._store.nets:
                     return [Found(None, None, 0.0)] * count
-                answers = weigh({name: self._index(name) for name in cues}, part, len(self._store))
-                items = self._items(np.unique(np.concatenate([joint.triggers[:1] for joint, _ in answers])))
+                answers = weigh({name: self._shelf.index(name) for name in cues}, part, len(self._store))
+                items = self._shelf.items(
+                    np.unique(np.concatenate([joint.triggers[:1] for joint, _ in answers]))
+                )
             for i, (joint, matches) in enumerate(answers):
                 best, *others = joint.triggers[: 1 + _RUNNERS_UP].tolist() or [None]
                 fits = {name: m.fit for name, m in matches.items() if m.fit and m.triggers[0] == best}
@@ -365,6 +366,13 @@ def _as_columns(item: Mapping[str, Any]) -> dict[str, Column]:
             f'expected a mapping from net names to values, such as {{"image": array}}, not {item!r:.40}'
         )
     return {name: column_of_one(value) for name, value in item.items()}
+
+
+def _read_files(name: str, column: Column) -> Column:
+    """Decode any files, on every core, before the store is locked."""
+    if not isinstance(column, list) or not any(isinstance(value, Path | File) for value in column):
+        return column
+    return threads.run(lambda value: files.prepared(name, value), column)
 
 
 def _equal_columns(batch: Mapping[str, Any]) -> tuple[int, dict[str, Column]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -12,6 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from recallnet.media import kinds
+from recallnet.media.file import File
+from recallnet.memory.files import Upload, kind_of
 from recallnet.store.rows import Ints, Rows
 
 Array = NDArray[Any]
@@ -26,7 +29,7 @@ class Net:
     """A net's first value fixes its kind, and for arrays and numbers its dtype and shape."""
 
     name: str
-    kind: str  # "array", "number" (a Python number), or "text".
+    kind: str  # "array", "number" (a Python number), "text" or "file".
     dtype: np.dtype[Any] | None = None
     shape: tuple[int, ...] = ()
 
@@ -44,8 +47,13 @@ class Net:
         return json.dumps({"kind": self.kind, "dtype": self.dtype and self.dtype.str, "shape": self.shape})
 
     @property
-    def may_be_image(self) -> bool:
-        return self.size > 16 and (len(self.shape) in (2, 3) or math.isqrt(self.size) ** 2 == self.size)
+    def picture_shape(self) -> tuple[int, ...] | None:
+        """Rows, columns and any colours, if the patterns could be pictures. A flat one is taken for a square."""
+        shape = (math.isqrt(self.size),) * 2 if len(self.shape) == 1 else self.shape
+        fits = (
+            math.prod(shape) == self.size and shape[2:] in ((), (1,), (3,)) and min(shape[:2], default=0) > 4
+        )
+        return shape if fits else None
 
     def summary(self) -> dict[str, Any]:
         return {"kind": self.kind} | ({"dtype": self.dtype.name, "shape": self.shape} if self.dtype else {})
@@ -66,6 +74,8 @@ class Net:
             )
         if isinstance(values[0], str):
             return cls(name, "text")
+        if isinstance(values[0], Upload):
+            return cls(name, "file")
         array = cls(name, "array").numbers(values)
         net = cls(
             name,
@@ -84,11 +94,11 @@ class Net:
 
     def numbers(self, values: Column) -> Array:
         """The values stacked into one numeric array, which is masked if any of them is."""
-        if isinstance(values, list) and any(isinstance(value, str | bytes) for value in values):
-            raise self.refusal("it takes numbers, but got text or bytes")
+        if isinstance(values, list) and any(isinstance(value, str | bytes | Upload) for value in values):
+            raise self.refusal("it takes numbers, but got text, bytes or a file")
         try:
             masked = isinstance(values, list) and any(isinstance(v, np.ma.MaskedArray) for v in values)
-            array: Array = np.ma.stack(values) if masked else np.asanyarray(values)
+            array: Array = np.ma.stack(list(values)) if masked else np.asanyarray(values)
         except ValueError:
             raise self.refusal("its values differ in shape") from None
         if array.dtype.kind not in "biufc":
@@ -104,7 +114,7 @@ class Net:
 
     def encode(self, triggers: Ints, values: Column) -> Rows:
         if self.dtype is None:
-            return Rows.of(triggers, [self._text_bytes(value) for value in values])
+            return Rows.of(triggers, [self._bytes(value) for value in values])
         array = self.numbers(values)
         if array.shape[1:] != self.shape:
             raise self.refusal(f"it holds shape {self.shape}, but got {array.shape[1:]}")
@@ -118,7 +128,9 @@ class Net:
         return Rows(triggers, np.ascontiguousarray(array).reshape(-1).view(np.uint8))
 
     def decode(self, rows: Rows) -> Column:
-        """The values of these rows. An array is a read-only view of them."""
+        """The values of these rows. An array is a read-only view of them, and a file lacks its bytes."""
+        if self.kind == "file":
+            return [File(**json.loads(value)) for value in rows.values()]
         if self.dtype is None:
             return [value.decode(errors="surrogatepass") for value in rows.values()]
         return rows.data.view(self.dtype).reshape(len(rows), *self.shape)
@@ -128,9 +140,14 @@ class Net:
         value = column[place]
         return value.item() if self.kind == "number" else value.copy() if self.shape else value
 
-    def _text_bytes(self, value: Any) -> bytes:
-        if not isinstance(value, str):
-            raise self.refusal(f"it holds text, but got {type(value).__name__}")
+    def _bytes(self, value: Any) -> bytes:
+        if not isinstance(value, str if self.kind == "text" else Upload):
+            got = "a file" if isinstance(value, Upload) else type(value).__name__
+            raise self.refusal(
+                f"it holds {'text (str)' if self.kind == 'text' else 'files (Path)'}, but got {got}"
+            )
+        if isinstance(value, Upload):
+            return json.dumps(value.file.summary()).encode()
         if len(data := value.encode(errors="surrogatepass")) > MOST_BYTES:
             raise self.refusal(f"a text is past the limit of {MOST_BYTES >> 20} MiB")
         return data
@@ -153,7 +170,7 @@ class Net:
 def as_column(name: str, values: Any) -> Column:
     """Many values of one net, as a caller may give them."""
     if hasattr(values, "__array__") and (array := np.asanyarray(values)).ndim:
-        return array.tolist() if array.dtype.kind in "UOT" else array
+        return list(array.tolist()) if array.dtype.kind in "UOT" else array
     if isinstance(values, str | bytes) or not isinstance(values, Sequence):
         raise ValueError(f"net {name!r}: expected a value for each item, but got one {type(values).__name__}")
     return list(values)
@@ -161,3 +178,22 @@ def as_column(name: str, values: Any) -> Column:
 
 def column_of_one(value: Any) -> Column:
     return value[None] if isinstance(value, np.ndarray) and value.dtype.kind in "biufc" else [value]
+
+
+def nets_for(cue: Any, nets: Iterable[Net]) -> list[str]:
+    """The nets in which a bare cue is worth trying."""
+    by_kind: dict[str, list[Net]] = {"array": [], "number": [], "text": [], "file": []}
+    for net in nets:
+        by_kind[net.kind].append(net)
+    if isinstance(cue, str):
+        chosen = by_kind["text"] + by_kind["file"]
+    elif isinstance(cue, np.ndarray | np.generic | list | int | float):
+        chosen = [
+            net for net in by_kind["array"] + by_kind["number"] if np.shape(cue) in (net.shape, (net.size,))
+        ]
+        chosen = chosen or (by_kind["file"] if isinstance(cue, np.ndarray) else [])
+    else:
+        kind = kind_of(cue)
+        images = [net for net in by_kind["array"] if net.picture_shape] if kind == kinds.PHOTO else []
+        chosen = by_kind["file"] + images + (by_kind["text"] if kind == kinds.TEXT else [])
+    return [net.name for net in chosen]

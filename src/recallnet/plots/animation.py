@@ -1,6 +1,5 @@
 """Pictures that fade into one another, as a GIF."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,17 +7,18 @@ from typing import Any
 import numpy as np
 from PIL import Image, ImageOps
 
+from recallnet.media.file import File
 from recallnet.plots.levels import as_image, levels, rgb
 
 MOST_FRAMES = 500
 _SIDE, _FADE = 280, 4
 
 
-def picture_of(value: Any) -> Image.Image:
-    """A value as a picture. A flat pattern whose size is a square is drawn as one."""
-    side = math.isqrt(value.size) if isinstance(value, np.ndarray) else 0
-    image = as_image(value.reshape(side, side) if value.shape == (side * side,) else value) if side else None
-    if image is None:
+def picture_of(value: Any, shape: tuple[int, ...] | None) -> Image.Image:
+    """A stored photograph, or a pattern read in this shape, as a picture."""
+    if isinstance(value, File):
+        return value.picture(_SIDE)
+    if not isinstance(value, np.ndarray) or (image := as_image(value.reshape(shape or value.shape))) is None:
         raise ValueError("this net does not hold images")
     return Image.fromarray(np.rint(255 * rgb(levels(image))).astype(np.uint8))
 

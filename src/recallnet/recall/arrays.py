@@ -11,11 +11,13 @@ from recallnet.recall.layout import Layout
 from recallnet.recall.match import NOTHING, Fit, Match
 from recallnet.recall.shortlist import Shortlist
 from recallnet.recall.verdict import Jury, Verdict
+from recallnet.search.nearest import nearest
 from recallnet.search.patterns import Array, Derived, Patterns
 
-_TASK_CUES = 16
+_TASK_CUES = 8
 _WIDTHS = (1, 8, 64)  # Longer and longer shortlists, for as long as near-copies fill them.
 _DECISIVE = 1e-3  # A chance below this ends the search.
+_LEAST_SURVEYED = 100
 _LARGEST = 1e100
 
 
@@ -34,29 +36,30 @@ class ArrayRecall:
         if not len(self._patterns):
             return [NOTHING] * len(values)
         self._survey()
-        allowed = None if among is None else np.array([np.isin(self._patterns.triggers, t) for t in among])
+        self._prints.follow(self._patterns.rows)
+        if len(values) > 1:  # One cue may be exact, and then needs no codes.
+            self._shortlist.refresh()
+        parts = threads.spans(len(values), min(_TASK_CUES, max(4, -(-len(values) // threads.count()))))
+        results = threads.run(
+            lambda part: self._match(values[part], known[part], among and among[part]), parts
+        )
+        return [match for result in results for match in result]
+
+    def _match(self, values: Array, known: Array, among: Sequence[Array] | None) -> list[Match]:
+        allowed = np.array([np.isin(self._patterns.triggers, t) for t in among]) if among else None
         raw = np.where(known, values.astype(np.float64).clip(-_LARGEST, _LARGEST), np.nan)
         matches, damaged = [], []
         for i in range(len(values)):
             factor = self._factor(raw[i][known[i]], values.dtype)
             raw[i] *= factor
-            matches.append(
-                self._exact(
-                    [values[i], raw[i]][: 1 + (factor != 1)],
-                    known[i],
-                    None if allowed is None else allowed[i],
-                )
-            )
+            versions = [values[i]] if factor == 1 else [values[i], raw[i]]
+            matches.append(self._exact(versions, known[i], None if allowed is None else allowed[i]))
             if matches[i] is NOTHING and (allowed is None or allowed[i].any()):
                 damaged.append(i)
         if damaged:
             self._shortlist.refresh()
-            most = min(_TASK_CUES, max(4, -(-len(damaged) // threads.count())))
-            parts = [damaged[part] for part in threads.spans(len(damaged), most)]
-            results = threads.run(
-                lambda part: self._infer(raw[part], None if allowed is None else allowed[part]), parts
-            )
-            for i, match in zip(damaged, (match for result in results for match in result), strict=True):
+            inferred = self._infer(raw[damaged], None if allowed is None else allowed[damaged])
+            for i, match in zip(damaged, inferred, strict=True):
                 matches[i] = match
         return matches
 
@@ -70,6 +73,8 @@ class ArrayRecall:
         if not self._surveyed or axes != self._layout.axes:
             self._layout: Layout = Layout(self._shape, axes)
             self._shortlist, self._jury = Shortlist(patterns, self._layout), Jury(patterns, self._layout)
+        if not axes and len(patterns) >= _LEAST_SURVEYED:
+            self._jury.usual_lead = _usual_lead(patterns)
         self._range, self._surveyed = (float(sample.min()), float(sample.max())), len(patterns)
 
     def _factor(self, known: Array, dtype: np.dtype[np.generic]) -> float:
@@ -94,7 +99,7 @@ class ArrayRecall:
             if row.dtype.kind != "f" and not np.array_equal(row, values):
                 continue
             kernels.fingerprint(row[None], self._probe, wanted := np.zeros(1))
-            rows = np.flatnonzero(self._prints.follow(patterns.rows)[0][: len(patterns)] == wanted)
+            rows = np.flatnonzero(self._prints.columns[0][: len(patterns)] == wanted)
             rows = rows[
                 (patterns.rows[rows] == row).all(axis=1) & (True if allowed is None else allowed[rows])
             ]
@@ -139,3 +144,17 @@ class ArrayRecall:
                     if (more.scores > np.sort(scored[i].scores, axis=0)[-2:][0]).any():
                         verdicts[i] = jury.decide(cues[i], scored[i].joined(more), sizes[i])
         return [verdicts[i].match if i in verdicts else NOTHING for i in range(len(raw))]
+
+
+def _usual_lead(patterns: Patterns) -> float:
+    """Leave stored vectors out in turn: the lead over the rest that a look-alike gets for one in 200.
+
+    Copies are passed over, since a verdict does not hold them against one another.
+    """
+    sample = patterns.sample(400).astype(np.float64).clip(-_LARGEST, _LARGEST)
+    distances = nearest(patterns, sample, 12, "euclidean")[1]
+    apart = distances > 0.05 * np.linalg.norm(
+        sample - sample.mean(axis=1, keepdims=True), axis=1, keepdims=True
+    )
+    others = [row[keep] for row, keep in zip(distances, apart, strict=True) if keep.sum() > 3]
+    return min(2.4, float(np.quantile([np.log(row[3] / row[0]) for row in others] or [0], 0.995)))

@@ -45,7 +45,7 @@ class Cue:
         fill &= counts > _SPIKE * np.maximum(np.append(0, beside[0]), np.append(beside[1], 0))
         intact, sound, flat = known.copy(), known.copy(), np.zeros_like(known)
         intact[known] = ~fill[places]
-        commonest = np.argsort(-counts, kind="stable")[:3] if layout.axes else []
+        commonest = np.argsort(-counts, kind="stable")[: 3 if layout.axes else 0]
         for level in (levels[i] for i in commonest if fill[i]):
             deep = layout.smooth(raw == level) > 0.999
             if deep.any():

@@ -53,7 +53,8 @@ class Layout:
         channels = self.pad([self.channel == c for c in range(1, self.channel.max() + 1)])
         bands = np.array([self.channel == c for c in range(self.channel.max() + 1)], np.float32)
         self.bands = bands / np.sqrt(bands.sum(axis=1, keepdims=True))  # Each channel, as a unit vector.
-        self.geometry = self.offsets, self.frames, channels, taps @ strides, inside
+        ramps = self.pad(2 * self._places / self._sides[:, None] - 1)
+        self.geometry = self.offsets, self.frames, channels, taps @ strides, inside, ramps
 
         grid = np.minimum(self._sides, round(_CELLS ** (1 / max(1, len(axes)))))
         self.cells = self.channel.astype(np.int64)
@@ -117,5 +118,4 @@ class Layout:
 
     def _within(self, shift: Array) -> Array:
         moved = self._places + shift[:, None]
-        inside: Array = ((moved >= 0) & (moved < self._sides[:, None])).all(axis=0)
-        return inside
+        return np.asarray(((moved >= 0) & (moved < self._sides[:, None])).all(axis=0))

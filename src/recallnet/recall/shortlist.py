@@ -54,7 +54,7 @@ class Shortlist:
             more_triggers, more_shifts = self._scan_coarse(cues, width, allowed)
             triggers, shifts = np.hstack([triggers, more_triggers]), np.hstack([shifts, more_shifts])
         found = [t[t != NOBODY] * base + s[t != NOBODY] for t, s in zip(triggers, shifts, strict=True)]
-        for i in np.flatnonzero(weights[:, INTACT].sum(axis=1) < _FEW_VALUES):
+        for i in np.flatnonzero(weights[:, INTACT].sum(axis=1) < _FEW_VALUES).tolist():
             found[i] = np.append(
                 found[i], self._closest(cues[i], width, None if allowed is None else allowed[i]) * base
             )
@@ -87,7 +87,7 @@ class Shortlist:
         return self._layout.scatter(np.where(cue.weights[INTACT, : self._layout.dim], cue.raw, np.nan))
 
     def _values(self, cues: Sequence[Cue]) -> Array:
-        return np.clip([cue.values[KNOWN, : self._layout.dim] for cue in cues], -_PEAK, _PEAK)
+        return np.array([cue.values[KNOWN, : self._layout.dim] for cue in cues]).clip(-_PEAK, _PEAK)
 
     def _closest(self, cue: Cue, width: int, allowed: Array | None) -> Array:
         with self._patterns.lock:
@@ -126,9 +126,8 @@ class Shortlist:
         tile_count, total = -(-count * each // LANES), len(self._patterns)
         tiles = aligned_zeros((2 * tile_count, -(-dim // 4), LANES, 4), np.int8)
         stats = np.ones((3, tile_count * LANES), np.float32)
-        kernels.prepare(
-            *(np.array(a, np.float32, order="C").reshape(-1, dim) for a in (values, weights)), tiles, stats
-        )
+        values, weights = (np.array(a, np.float32, order="C").reshape(-1, dim) for a in (values, weights))
+        kernels.prepare(values, weights, tiles, stats)
         stored = self._patterns.triggers, *coded
         asked = tiles, stats, np.arange(count * each) // each, _EVERY_ROW if allowed is None else allowed
 

@@ -25,15 +25,16 @@ _READINGS = np.array([KNOWN] * 4 + [INTACT] * 4 + [RARE, UNCLIPPED])
 _TOLERANCES = np.array([np.inf, 0.5, kernels.RICH_TOLERANCE, 0.02] * 2 + [0, np.inf])
 _INTACT_SQUARES, _UNCLIPPED_SQUARES = 4, 9
 _LENIENT = _TOLERANCES >= 0.5
-_VOTES = np.array([1, 1, 1, 1, 1, 1, 1, 1, 1, 0.0])
-_VOTES_IN_HEAVY_NOISE = np.array([0.2, 0, 0, 0, 0, 0, 0, 0, 0, 1])
+_VOTES = np.array([2.5, 1, 0.6, 0.4, 1.5, 0.6, 0.4, 0.4, 1, 0])
+_VOTES_IN_HEAVY_NOISE = np.array([0.1, 0, 0, 0, 0, 0, 0, 0, 0, 1])
 
 _SHIFT_NATS = 6.0  # What a shift costs a candidate, for the 24 more tries that shifts give it.
 _TAIL = 16  # Runners-up that give the tail's scale.
 _TRIES = 3.0  # The judges agree so much that they count as this many independent tries.
 _HEAVY_NOISE = 0.17  # The miss of the intact values, as a share of the cue's range.
-_SMOOTH = 0.6  # At most how well neighbouring misses correlate when the pattern is the wrong one.
-_MOST_NOISE = 0.96
+_SMOOTH = 0.75  # At most how well neighbouring misses correlate when the pattern is the wrong one.
+_MOST_NOISE = 0.97
+_LEADS_A_SCALE = 6.0  # The lead that one cue in 200 reaches, in units of the tail's scale.
 _NEAR_COPY = 0.1  # Unlikeness to the winner, as a share of that of the other candidates.
 
 
@@ -61,6 +62,7 @@ class Scored:
 class Jury:
     def __init__(self, patterns: Patterns, layout: Layout) -> None:
         self._patterns, self._layout = patterns, layout
+        self.usual_lead = 0.0  # How far one stored pattern in 200 stands out for another.
         self._blank = np.zeros((3, layout.dim), patterns.rows.dtype)
 
     def score(self, cue: Cue, candidates: Array) -> Scored:
@@ -79,11 +81,13 @@ class Jury:
         blank = blanks.max(axis=0)
         scores = np.maximum(np.maximum.reduceat(scored.scores, starts), blank)
         ordered = _tail(scores, blank)
-        heights = np.maximum(scored.scores - ordered[-1], 0) / (
-            _hill(ordered[1:]) + np.where(_TOLERANCES > 0, 0.005, 0.1)
-        )
+        scale = _hill(ordered[1:]) + np.where(_TOLERANCES > 0, 0.005, 0.1)
+        heights = np.maximum(scored.scores - ordered[-1], 0) / scale
         noisy = self._in_heavy_noise(cue, scored, ordered)
-        votes = _VOTES_IN_HEAVY_NOISE if noisy else _VOTES
+        # A judge with a clear favourite has probably understood the damage, and gets more say.
+        votes = (
+            _VOTES_IN_HEAVY_NOISE if noisy else _VOTES * (1 + ((ordered[0] - ordered[1]) / scale) ** 2 / 4)
+        )
         merit = heights @ votes + 1e-6 * scored.scores.sum(axis=1)
 
         order = np.argsort(-merit, kind="stable")
@@ -101,7 +105,7 @@ class Jury:
             _counts(cue),
             smooth=bool(self._layout.axes),
         )
-        chances = _chances(best, others, noise, prior)
+        chances = _chances(best, others, noise, np.maximum(prior, self.usual_lead / _LEADS_A_SCALE))
         judge = int(chances.argmin() if chances.min() < 1 else heights[order[0]].argmax())
         chance = max(CERTAIN, _TRIES * float(chances.min()))
         ranks = np.arange(len(order))
@@ -161,15 +165,14 @@ class Jury:
         `differences` from its rivals show how smooth.
         """
         weights = cue.weights[_READINGS]
-        misses = details[:, :-2] * weights
-        smoothness, error = self._smoothness(
-            misses / (1 + (misses / _TOLERANCES.clip(0.01)[:, None]) ** 2), weights
-        )
-        usual = self._smoothness(differences, np.ones_like(differences))[0].min(initial=_SMOOTH)
+        misses = np.clip(details[:, :-2] * weights, -3 * _TOLERANCES[:, None], 3 * _TOLERANCES[:, None])
+        smoothness, error = self._smoothness(misses, weights)
+        usual = self._smoothness(differences, np.ones_like(differences))[0].max(initial=0)
         doubt = 5 * np.maximum(error - 0.06, 0)  # Too few neighbours to tell.
-        share: Array = (1 - (np.maximum(smoothness, 0) + doubt + 0.01) / max(1.2 * usual, 0.01)).clip(
-            0, _MOST_NOISE
-        ) * _LENIENT
+        white = 1 - (np.maximum(smoothness, 0) + doubt + 0.002) / max(min(1.5 * usual, _SMOOTH), 0.002)
+        # 1 for Gaussian misses, and less where a few large ones make up the sum.
+        even = np.pi / 2 * abs(misses).sum(axis=1) ** 2 / (_counts(cue) * np.vecdot(misses, misses) + 1e-20)
+        share: Array = np.minimum(white, even + 0.15).clip(0, _MOST_NOISE) * _LENIENT
         return share
 
     def _unlikeness(self, moved: Array) -> Array:

@@ -28,7 +28,7 @@ class Table:
 
     def reserve(self, count: int) -> None:
         if count > self._room:
-            room = count + count // 8
+            room = count + count // 16
             for i, old in enumerate(self.columns):
                 spare = _SPARE_ROWS + _SPARE_BYTES // max(1, math.prod(old.shape[1:]))
                 grown = np.zeros((room + spare + 1, *old.shape[1:]), old.dtype)

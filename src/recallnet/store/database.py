@@ -30,6 +30,10 @@ CREATE TABLE blocks (
     key INTEGER PRIMARY KEY, count INTEGER NOT NULL, crc INTEGER NOT NULL,
     triggers BLOB NOT NULL, ends BLOB NOT NULL, data BLOB NOT NULL
 ) STRICT;
+CREATE TABLE parts (
+    trigger INTEGER NOT NULL, net INTEGER NOT NULL, role TEXT NOT NULL, number INTEGER NOT NULL,
+    crc INTEGER NOT NULL, data BLOB NOT NULL, UNIQUE (trigger, net, role, number)
+) STRICT;
 CREATE TABLE changes (id INTEGER PRIMARY KEY, trigger INTEGER NOT NULL, net INTEGER) STRICT;
 """
 _SETTINGS = """
@@ -51,7 +55,7 @@ class Database:
         self.lock = threading.RLock()
         self.connections = 0  # How many were made; data_version means nothing across two.
         self._connection: apsw.Connection | None = None
-        self._closed = False
+        self.closed = False
         with self.lock, self._plain_errors():
             if self.path is None:
                 self._connection = apsw.Connection(":memory:")
@@ -131,7 +135,7 @@ class Database:
 
     def close(self) -> None:
         with self.lock:
-            self._closed = True
+            self.closed = True
             self.disconnect()
 
     def disconnect(self) -> None:
@@ -145,7 +149,7 @@ class Database:
     def _connect(self) -> apsw.Connection:
         if self._connection is not None:
             return self._connection
-        if self._closed or self.path is None:
+        if self.closed or self.path is None:
             raise ValueError(f"{self.name} is closed")
         if not self.path.is_file():
             cause = "is not a file" if self.path.exists() else "no such store"

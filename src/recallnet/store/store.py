@@ -17,6 +17,7 @@ import numpy as np
 
 from recallnet.errors import StoreError
 from recallnet.store.database import Database
+from recallnet.store.parts import Parts
 from recallnet.store.rows import BLOCK_BYTES, Ints, Rows
 
 _NET_SPAN = 1 << 44  # Keys of one net, and so the most triggers.
@@ -38,6 +39,7 @@ class Store:
 
     def __init__(self, path: Path | None, *, create: bool = True) -> None:
         self.database = Database(path, create=create)
+        self.parts = Parts(self.database)
         self.nets: dict[str, tuple[int, str]] = {}  # Name: id and spec.
         self.forgotten: set[int] = set()
         self.mark = Mark()
@@ -116,6 +118,7 @@ class Store:
                 if len(places) < len(block):
                     self._write(net, block.take(np.delete(np.arange(len(block)), places)))
         for trigger in triggers.tolist():
+            self.parts.remove(trigger)
             self._log(trigger, None)
             self.forgotten.add(trigger)
 
@@ -167,6 +170,7 @@ class Store:
     def verify(self) -> None:
         """Check every page and block, and that each trigger is either held or forgotten."""
         self.database.check()
+        self.parts.verify()
         held = np.zeros(self.mark.next_trigger, bool)
         for net, _ in self.nets.values():
             for block in self.scan(net):

@@ -1,58 +1,28 @@
-"""A net's values in RAM, in the form that searches need, following the store as it changes."""
+"""Nets of arrays and numbers."""
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from recallnet.media.file import File
+from recallnet.memory.files import picture_of
+from recallnet.memory.index import Index
 from recallnet.memory.nets import Array, Column, Net
 from recallnet.recall.arrays import ArrayRecall
 from recallnet.recall.match import Match
 from recallnet.search.nearest import METRICS, nearest
 from recallnet.search.patterns import Patterns
 from recallnet.store.rows import Ints, Rows
-from recallnet.store.store import Mark, Store
-
-
-class Index(ABC):
-    def __init__(self, net: Net) -> None:
-        self.net = net
-        self._mark = Mark()
-
-    def follow(self, store: Store, net: int) -> None:
-        if self._mark != store.mark:
-            forgotten, gained = store.since(net, self._mark)
-            if len(forgotten):
-                self._remove(forgotten)
-            if self._mark == Mark():
-                self._reserve(store.count(net))
-            for rows in gained:
-                self._add(rows)
-            self._mark = store.mark
-
-    def _reserve(self, count: int) -> None:  # noqa: B027
-        """Make room for the first rows, where that saves copying."""
-
-    @abstractmethod
-    def _add(self, rows: Rows) -> None: ...
-
-    @abstractmethod
-    def _remove(self, triggers: Ints) -> None: ...
-
-    @abstractmethod
-    def tagged(self, cues: Column) -> Sequence[Ints | None]:
-        """For each cue that is a mere tag, such as a label, the triggers that carry it. Otherwise None."""
-
-    @abstractmethod
-    def match(self, cues: Column, among: Sequence[Ints] | None) -> list[Match]: ...
+from recallnet.store.store import Store
 
 
 class ArrayIndex(Index):
-    def __init__(self, net: Net, dtype: np.dtype[Any]) -> None:
-        super().__init__(net)
+    def __init__(self, net: Net, store: Store, number: int, dtype: np.dtype[Any]) -> None:
+        super().__init__(net, store, number)
         self._complex = dtype.kind == "c"
         self._shape = (*net.shape, 2) if self._complex else net.shape
         self._patterns = Patterns(self._real(np.zeros((1, 1), dtype)).dtype, net.size * (1 + self._complex))
@@ -96,7 +66,8 @@ class ArrayIndex(Index):
 
     def _cues(self, cues: Column) -> tuple[Array, Array | None]:
         """Flat cues, and which of their values are known, or None if all are."""
-        net, array = self.net, self.net.numbers(cues)
+        net = self.net
+        array = net.numbers([self._pattern_of(cue) for cue in cues] if isinstance(cues, list) else cues)
         if len(array) and array.shape[1:] not in (net.shape, (net.size,)):
             raise net.refusal(f"it holds shape {net.shape}, but the cue has {array.shape[1:]}")
         if array.dtype.kind == "c" and not self._complex:
@@ -111,6 +82,23 @@ class ArrayIndex(Index):
             values = values.astype(np.result_type(values, np.complex64))
         return self._real(values), None if unknown is None else ~unknown.repeat(1 + self._complex, axis=1)
 
+    def _pattern_of(self, cue: Any) -> Any:
+        """A picture, at the size and in the colours of the net's patterns. Any other cue stays as it is."""
+        if not (shape := self.net.picture_shape) or not (
+            isinstance(cue, Path | File) or hasattr(cue, "getexif")
+        ):
+            return cue
+        from PIL.Image import Resampling
+
+        try:
+            picture = picture_of(cue)
+        except ValueError as error:
+            raise self.net.refusal(f"{cue}: {error}") from None
+        picture = picture.convert("RGB" if shape[2:] == (3,) else "L").resize(
+            (shape[1], shape[0]), Resampling.BOX
+        )
+        return np.asarray(picture).reshape(self.net.shape)
+
     @staticmethod
     def _real(rows: Array) -> Array:
         """Flat rows in a dtype that kernels take. A complex number counts as two real ones."""
@@ -119,26 +107,3 @@ class ArrayIndex(Index):
         if rows.dtype.kind == "f":
             return rows.astype(np.float32 if rows.itemsize <= 4 else np.float64, copy=False)
         return rows.astype(np.uint8 if rows.dtype.kind == "b" else rows.dtype.newbyteorder("="), copy=False)
-
-
-class TextIndex(Index):
-    def __init__(self, net: Net) -> None:
-        super().__init__(net)
-        self._texts: dict[int, str] = {}
-
-    def tagged(self, cues: Column) -> Sequence[Ints | None]:
-        return [np.array([t for t, text in self._texts.items() if text == cue], np.int64) for cue in cues]
-
-    def match(self, cues: Column, among: Sequence[Ints] | None) -> list[Match]:
-        raise NotImplementedError
-
-    def _add(self, rows: Rows) -> None:
-        self._texts.update(zip(rows.triggers.tolist(), self.net.decode(rows), strict=True))
-
-    def _remove(self, triggers: Ints) -> None:
-        for trigger in triggers.tolist():
-            self._texts.pop(trigger, None)
-
-
-def index_for(net: Net) -> Index:
-    return TextIndex(net) if net.dtype is None else ArrayIndex(net, net.dtype)

@@ -1,0 +1,85 @@
+"""What the benchmarks share: data, timing and tables."""
+
+import os
+import statistics
+import time
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from threadpoolctl import threadpool_info
+
+import recallnet as rn
+
+DATA = Path(os.environ.get("RECALLNET_DATA", "../shared/data"))
+
+
+def images(name):
+    """Images to learn, and images never learned."""
+    data = {"mnist": rn.datasets.mnist, "fashion-mnist": rn.datasets.fashion_mnist}[name](DATA / name)
+    return data.images, data.test_images
+
+
+def patches(side=32):
+    """Colour patches of BSDS500: those of its training photographs, and those of the others."""
+
+    def cut(folder):
+        photos = [np.asarray(Image.open(path)) for path in sorted((DATA / "bsds500" / folder).glob("*.jpg"))]
+        corners = [
+            (p, y, x)
+            for p in photos
+            for y in range(0, len(p) - side + 1, side)
+            for x in range(0, p.shape[1] - side + 1, side)
+        ]
+        return np.random.default_rng(0).permutation([p[y : y + side, x : x + side] for p, y, x in corners])
+
+    return cut("train"), cut("val")
+
+
+def sift():
+    """SIFT vectors: 9,000 to learn, and 1,000 more."""
+    vectors = np.fromfile(DATA / "siftsmall" / "siftsmall_base.fvecs", "<f4").reshape(-1, 129)[:, 1:]
+    vectors = np.random.default_rng(0).permutation(vectors)
+    return vectors[:9000], vectors[9000:]
+
+
+def seconds(work, repeats=5):
+    """The median time of `work`, after a first run and a pause in which other libraries' threads go idle."""
+    work()
+    time.sleep(0.3)
+    return statistics.median(once(work) for _ in range(repeats))
+
+
+def once(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def row(*cells):
+    print(
+        "|",
+        " | ".join(
+            f"{c:.3g}"
+            if isinstance(c, float) and c < 1000
+            else f"{c:,.0f}"
+            if isinstance(c, float)
+            else str(c)
+            for c in cells
+        ),
+        "|",
+        flush=True,
+    )
+
+
+def header(*titles):
+    print()
+    row(*titles)
+    row(*["---"] * len(titles))
+
+
+def show_blas():
+    print(
+        "BLAS kernels:",
+        {info["prefix"]: info["architecture"] for info in threadpool_info() if "architecture" in info},
+    )

@@ -1,0 +1,288 @@
+"""Recall of photographs, sounds and text, beside the usual tools for each.
+
+python benchmarks/media.py [photos] [sounds] [text] [large]
+
+The design was tuned on BSDS500's training photographs, on the speakers george and lucas, and on other
+text. Here the cues come from the other photographs, the other speakers and the King James Bible (the
+`bible` command of Debian's bible-kjv). Each peer gets the one threshold that lets 1% of unseen cues through.
+"""
+
+import io
+import subprocess
+import sys
+import tempfile
+import time
+import wave
+from pathlib import Path
+
+import av
+import cv2
+import faiss
+import numpy as np
+import spoil_media
+from common import DATA, header, once, row, seconds
+from PIL import Image, ImageOps
+from rapidfuzz import fuzz, process
+
+import recallnet as rn
+from recallnet.recall.texts import fold
+
+
+class RootSift:
+    """OpenCV's keypoints, matched by faiss and checked by RANSAC; then mirrored; then by thumbnail."""
+
+    def __init__(self):
+        self.sift, self.index, self.places, self.owners, self.thumbnails = (
+            cv2.SIFT_create(500),
+            faiss.IndexFlatL2(128),
+            [],
+            [],
+            [],
+        )
+
+    def features(self, picture):
+        points, descriptors = self.sift.detectAndCompute(np.asarray(picture.convert("L")), None)
+        descriptors = np.zeros((0, 128), np.float32) if descriptors is None else descriptors
+        return np.array([p.pt for p in points]), np.sqrt(descriptors / descriptors.sum(axis=1, keepdims=True))
+
+    def thumbnail(self, picture):
+        values = np.asarray(picture.convert("RGB").resize((32, 32)), np.float32).ravel()
+        return (values - values.mean()) / (values.std() * np.sqrt(values.size) + 1e-9)
+
+    def learn(self, path):
+        places, descriptors = self.features(picture := Image.open(path))
+        self.index.add(descriptors)
+        self.places += list(places)
+        self.owners += [len(self.thumbnails)] * len(places)
+        self.thumbnails.append(self.thumbnail(picture))
+
+    def recall(self, picture):
+        for view in picture, ImageOps.mirror(picture):
+            places, descriptors = self.features(view)
+            distances, ids = self.index.search(descriptors, 2)
+            good = np.flatnonzero(distances[:, 0] < 0.64 * distances[:, 1])
+            if len(good) >= 9:
+                owners = np.array([self.owners[i] for i in ids[good, 0]])
+                good = good[owners == (owner := np.bincount(owners).argmax())]
+                targets = np.array([self.places[i] for i in ids[good, 0]])
+                if (
+                    len(good) >= 9
+                    and (inliers := cv2.estimateAffinePartial2D(places[good], targets)[1].sum()) >= 9
+                ):
+                    return owner, inliers
+        likeness = np.array(self.thumbnails) @ self.thumbnail(picture)
+        return likeness.argmax(), likeness.max()
+
+
+class LogMel:
+    """Sliding correlation of log spectrograms with a raised floor."""
+
+    def __init__(self, clips):
+        self.tape = np.concatenate(parts := [np.pad(self.frames(x), [(8, 8), (0, 0)]) for x in clips])
+        self.owners = np.repeat(range(len(parts)), list(map(len, parts)))
+        self.sums = np.cumsum([self.tape.sum(axis=1), np.square(self.tape).sum(axis=1)], axis=1, dtype=float)
+
+    @staticmethod
+    def frames(samples):
+        power = (
+            abs(np.fft.rfft(np.lib.stride_tricks.sliding_window_view(samples, 256)[::80] * np.hanning(256)))
+            ** 2
+        )
+        bands = np.add.reduceat(power, np.unique(np.geomspace(2, 120, 40).astype(int)), axis=1)
+        return np.log1p(bands / (1e-3 * bands.max())).astype(np.float32)
+
+    def recall(self, cue):
+        if isinstance(cue, bytes):
+            frames = list(av.open(io.BytesIO(cue)).decode(audio=0))
+            cue = np.concatenate([frame.to_ndarray()[0] for frame in frames]), frames[0].sample_rate
+        window = self.frames(spoil_media.resampled(cue[0].astype(float), 8000 / cue[1]))
+        window, n = window - window.mean(), len(window)
+        products = window @ self.tape.T
+        dots = sum(products[f, f + 1 : len(self.tape) - n + f + 1] for f in range(n))
+        sums, squares = self.sums[:, n:] - self.sums[:, :-n]
+        scores = dots / np.sqrt(squares - sums**2 / window.size + 1e-6) / np.linalg.norm(window)
+        return self.owners[scores.argmax() + n // 2], scores.max()
+
+
+def compare(title, peer_name, kinds, seen, unseen, memory, net, peer, right=None):
+    """`seen` pairs each original with its trigger. `kinds` map an original to a cue."""
+    rng, rows = np.random.default_rng(2027), {}
+    for name, spoil in kinds.items():
+        cues = [spoil(original, rng) for original, _ in seen], [spoil(original, rng) for original in unseen]
+        memory.recall({net: cues[0][0]})
+        rows[name] = [cues]
+        for recall in lambda cue: ((found := memory.recall({net: cue})).best, found.confidence), peer:
+            time.sleep(0.2)
+            start, answers = time.perf_counter(), [recall(cue) for cue in cues[0]]
+            took = (time.perf_counter() - start) / len(seen)
+            hits = [
+                best == trigger or bool(right and best is not None and right(cue, best))
+                for (best, _), (_, trigger), cue in zip(answers, seen, cues[0], strict=True)
+            ]
+            strangers = [recall(cue)[1] for cue in cues[1] if not (right and right(cue, None))]
+            rows[name].append(
+                (np.where(hits, [score for _, score in answers], -1), np.array(strangers), took)
+            )
+    threshold = np.quantile(np.concatenate([theirs[1] for _, _, theirs in rows.values()]), 0.99)
+    header(title, "Accepted", "Unseen", "ms", f"{peer_name}: accepted", "Unseen", "ms")
+    for name, (_, ours, theirs) in rows.items():
+        cells = [
+            (f"{100 * np.mean(t > bar):.1f}", f"{100 * np.mean(u > bar):.1f}", 1e3 * s)
+            for (t, u, s), bar in ((ours, 0.99), (theirs, threshold))
+        ]
+        row(name, *cells[0], *cells[1])
+
+
+def photos():
+    tuned, fresh = (sorted((DATA / "bsds500" / part).glob("*.jpg")) for part in ("train", "val"))
+    stored, memory, peer = fresh + tuned[:100], rn.Memory(), RootSift()
+    rn.Memory().learn({"photo": tuned[-1]})
+    times = [
+        once(lambda f=f: [f(path) for path in stored])
+        for f in (lambda path: memory.learn({"photo": path}), peer.learn)
+    ]
+    header("Learning, ms a photograph", "One by one", "As a batch", "RootSIFT")
+    row("481 x 321", 5 * times[0], 5 * once(lambda: rn.Memory().learn_many({"photo": stored})), 5 * times[1])
+    seen, unseen = (
+        [(Image.open(path), i) for i, path in enumerate(fresh)],
+        [Image.open(path) for path in tuned[100:]],
+    )
+    compare(
+        "Photographs, 200",
+        "RootSIFT",
+        spoil_media.PHOTO | spoil_media.PHOTO_HELD_OUT,
+        seen,
+        unseen,
+        memory,
+        "photo",
+        peer.recall,
+    )
+
+
+def samples_of(path):
+    with wave.open(str(path)) as file:
+        return np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768
+
+
+def sounds():
+    paths = np.random.default_rng(2027).permutation(sorted((DATA / "fsdd").glob("*.wav"))).tolist()
+    memory, clips = rn.Memory(), [samples_of(path) for path in paths]
+    memory.learn_many({"sound": paths[:1600]})
+    fresh = [i for i, path in enumerate(paths) if path.stem.split("_")[1] not in ("george", "lucas")]
+    seen, unseen = [(clips[i], i) for i in fresh[:200]], [clips[i] for i in fresh if i >= 1600]
+    kinds = {
+        name: lambda x, rng, spoil=spoil: spoil(x, 8000, rng) for name, spoil in spoil_media.SOUND.items()
+    }
+    compare(
+        "Spoken digits, 1,600", "Log-mel", kinds, seen, unseen, memory, "sound", LogMel(clips[:1600]).recall
+    )
+
+
+def text():
+    book = subprocess.check_output(["bible", "-l80", "gen1:1-rev22:21"], text=True)
+    lines = dict.fromkeys(
+        line for raw in book.splitlines() if len(line := raw.strip().lstrip("0123456789 ")) >= 40
+    )
+    lines = np.random.default_rng(2027).permutation(list(lines)).tolist()
+    memory, folded = rn.Memory(), [fold(line) for line in lines[:10_000]]
+    memory.learn_many({"line": lines[:10_000]})
+    whole = "\n".join(folded)
+
+    def contains(cue, trigger):
+        return fold(cue) in (whole if trigger is None else folded[trigger])
+
+    def peer(cue):
+        return process.extractOne(fold(cue), folded, scorer=fuzz.partial_ratio)[:0:-1]
+
+    seen = [(line, i) for i, line in enumerate(lines[:500])]
+    compare(
+        "Lines, 10,000",
+        "RapidFuzz",
+        spoil_media.TEXT,
+        seen,
+        lines[10_000:10_500],
+        memory,
+        "line",
+        peer,
+        contains,
+    )
+
+
+def texture(rng):
+    """A generated picture with detail at every scale."""
+    layers = (
+        cv2.resize(
+            rng.standard_normal((n, n * 3 // 2), np.float32), (480, 320), interpolation=cv2.INTER_CUBIC
+        )
+        for n in (4, 10, 24, 60, 120)
+    )
+    return Image.fromarray((128 + 25 * sum(layers)).clip(0, 255).astype(np.uint8))
+
+
+def large():
+    rng, real = np.random.default_rng(2027), sorted((DATA / "bsds500" / "val").glob("*.jpg"))
+    clips, strangers = (
+        sorted((DATA / "fsdd").glob("*.wav")),
+        sorted((DATA / "bsds500" / "train").glob("*.jpg"))[:50],
+    )
+    header("Large stores", "Value")
+    with tempfile.TemporaryDirectory(dir=".") as name, rn.Memory(Path(name) / "a.mem") as memory:
+        (folder := Path(name) / "files").mkdir()
+        for i in range(10_000 - len(real)):
+            texture(rng).save(folder / f"{i}.jpg")
+        memory.learn_many({"photo": real})
+        row("Learning a folder, ms a photograph", 1e3 * once(lambda: memory.learn_files(folder)) / 9900)
+        contents = sum(path.stat().st_size for path in [*real, *folder.iterdir()])
+        row("Added to the file, KB a photograph", (memory.path.stat().st_size - contents) / 1e7)
+        for kind in "crop to 60% a side", "crop to 30% a side", "mirror", "unseen":
+            spoil = spoil_media.PHOTO.get(kind, lambda p, rng: p)
+            cues = [spoil(Image.open(path), rng) for path in (strangers if kind == "unseen" else real)]
+            memory.recall({"photo": cues[0]})
+            start, found = time.perf_counter(), [memory.recall({"photo": cue}).trigger for cue in cues]
+            share = np.mean([t is not None if kind == "unseen" else t == i for i, t in enumerate(found)])
+            row(
+                f"10,000 photographs, {kind}",
+                f"{share:.0%} accepted, {1e3 * (time.perf_counter() - start) / len(cues):.0f} ms",
+            )
+
+        big = Image.open(real[0]).resize((4242, 2828), Image.BICUBIC)
+        Image.fromarray(
+            (np.asarray(big) + rng.normal(0, 3, (2828, 4242, 3))).clip(0, 255).astype(np.uint8)
+        ).save(path := Path(name) / "big.jpg", quality=92)
+        big.crop((800, 600, 3300, 2300)).save(crop := Path(name) / "crop.jpg")
+        small = rn.Memory()
+        row("A 12-megapixel JPEG: learning, ms", 1e3 * seconds(lambda: small.learn({"photo": path})))
+        row("The same by RootSIFT, ms", 1e3 * once(lambda: RootSift().learn(path)))
+        row(
+            "Recall from a 4-megapixel crop of it, ms",
+            1e3 * seconds(lambda: small.recall(crop).item["photo"]),
+        )
+
+        speech, hours = np.concatenate([samples_of(clip) for clip in clips[::2]]), []
+        for hour in range(10):  # Speech played backwards at other speeds.
+            pieces = [
+                spoil_media.resampled(speech[: 2**22][::-1], rng.integers(45, 83) / 64) for _ in range(12)
+            ]
+            hours.append(Path(name) / f"{hour}.wav")
+            hours[-1].write_bytes(rn.Sound(np.concatenate(pieces)[: 3600 * 8000], 8000).wav())
+        row("Learning an hour of sound, s", once(lambda: memory.learn_many({"sound": hours})) / 10)
+        triggers = memory.learn_many({"sound": clips[1::2]})
+        for kind, sources in ("noise at 10 dB", clips[1::20]), ("unseen", clips[::20]):
+            cues = [(spoil_media.noisy(samples_of(clip), 10, rng), 8000) for clip in sources]
+            memory.recall({"sound": cues[0]})
+            start, found = time.perf_counter(), [memory.recall({"sound": cue}).trigger for cue in cues]
+            share = np.mean(
+                [
+                    t is not None if kind == "unseen" else t == own
+                    for own, t in zip(triggers[::10], found, strict=True)
+                ]
+            )
+            row(
+                f"Ten hours of sound, {kind}",
+                f"{share:.0%} accepted, {1e3 * (time.perf_counter() - start) / len(cues):.0f} ms",
+            )
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ["photos", "sounds", "text", "large"]:
+        {"photos": photos, "sounds": sounds, "text": text, "large": large}[part]()

@@ -1,0 +1,61 @@
+"""Fixtures for the tests, and for the examples in the manual and the docstrings."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import recallnet as rn
+
+DATA = Path(os.environ.get("RECALLNET_DATA", Path(__file__).parent.parent / "shared" / "data")).resolve()
+
+
+@pytest.fixture(autouse=True)
+def _scratch_folder(tmp_path, monkeypatch, doctest_namespace):
+    monkeypatch.chdir(tmp_path)
+    doctest_namespace.update(np=np, rn=rn, Memory=rn.Memory)
+
+
+@pytest.fixture(scope="session")
+def data():
+    """The folder of public data sets."""
+    if not DATA.is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "set RECALLNET_DATA to the folder of data sets"
+        )
+    return DATA
+
+
+@pytest.fixture(scope="session")
+def sample():
+    return rn.datasets.fashion_sample()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def memory():
+    with rn.Memory("test.mem") as memory:
+        yield memory
+
+
+@pytest.fixture
+def run(capsys):
+    """Run the command. Returns its status, its output (parsed, with --json) and its errors."""
+    import json
+
+    from recallnet.cli import main
+
+    def run(*words):
+        try:
+            status = main([str(word) for word in words])
+        except SystemExit as stop:
+            status = stop.code
+        out, err = capsys.readouterr()
+        return status, json.loads(out) if "--json" in words and out else out, err
+
+    return run

@@ -1,0 +1,1 @@
+"""Files, and the pictures, sounds and text in them."""

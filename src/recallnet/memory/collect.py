@@ -1,0 +1,124 @@
+"""Which files belong together: by their stems in a folder, or by the rows of a manifest."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from recallnet.formats.delimited import read_rows
+from recallnet.media.kinds import KINDS
+
+Notes = list[tuple[Path, str]]
+
+_FILE_COLUMNS = {*KINDS, "image", "picture", "audio", "path", "filename"} - {"text"}
+
+
+@dataclass(frozen=True)
+class Member:
+    path: Path
+    folder: str = ""  # Within the folder that is being learned.
+    net: str | None = None  # None leaves it to the file's kind.
+
+
+@dataclass
+class Group:
+    """Files, and text, that are to be one item."""
+
+    members: list[Member]
+    texts: dict[str, str] = field(default_factory=dict)
+
+
+def gather(
+    paths: list[tuple[str | None, Path]],
+    manifest: Path | None,
+    store: Path | None,
+    left_out: Notes,
+    broken: Notes,
+) -> list[Group]:
+    """The groups in these folders and files, each of which comes with a net or None, or else in a manifest."""
+    for _, path in paths:
+        path.stat()
+    if manifest is not None:
+        if len(paths) > 1 or (paths and not paths[0][1].is_dir()):
+            raise ValueError(
+                "a manifest names its own files; give at most the folder that its paths start from"
+            )
+        return _read_manifest(manifest, paths[0][1] if paths else manifest.parent)
+    own = {Path(f"{store.resolve()}{end}") for end in ("", "-wal", "-shm")} if store else set()
+    groups, loose = list[Group](), dict[tuple[Path, str], Group]()
+    for net, path in paths:
+        if path.is_dir():
+            groups += _walk(path, net, own, left_out, broken)
+        elif path.resolve() in own:
+            left_out.append((path, "the store's own file"))
+        else:
+            loose.setdefault((path.parent, path.stem), Group([])).members.append(Member(path, net=net))
+    return [*groups, *loose.values()]
+
+
+def _walk(root: Path, net: str | None, own: set[Path], left_out: Notes, broken: Notes) -> Iterator[Group]:
+    """Group a folder's files by stem, in name order. What is passed over or cannot be read is noted, with why."""
+    waiting = [root]
+    while waiting:
+        folder, groups, inner = waiting.pop(), dict[str, Group](), []
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            broken.append((folder, str(error.strerror)))
+            continue
+        real = folder.resolve()
+        for entry in entries:
+            path = Path(entry.path)
+            if entry.name.startswith(".") or entry.name.lower() in ("thumbs.db", "desktop.ini"):
+                left_out.append((path, "hidden"))
+            elif entry.is_symlink():
+                left_out.append((path, "a symbolic link"))
+            elif real / entry.name in own:
+                left_out.append((path, "the store's own file"))
+            elif entry.is_dir():
+                inner.append(path)
+            elif entry.is_file():
+                groups.setdefault(path.stem, Group([])).members.append(
+                    Member(path, "/".join(folder.relative_to(root).parts), net)
+                )
+            else:
+                left_out.append((path, "not a regular file"))
+        yield from groups.values()
+        waiting += reversed(inner)
+
+
+def _read_manifest(manifest: Path, base: Path) -> list[Group]:
+    """An item a row. The header names the nets; a column of files under `base` gives files, and any other text."""
+    rows = [[cell.strip() for cell in cells] for _, cells in read_rows(manifest, "\t;,")]
+    if len(rows) < 2:
+        raise ValueError(f"{manifest} needs a header that names the nets, and a row for each item")
+    columns = [(name, cells) for name, *cells in zip(*rows, strict=True) if any(cells)]
+    names = [name for name, _ in columns]
+    if not all(names) or len(set(names)) < len(names) or any(_is_file(base, name) for name in names):
+        raise ValueError(
+            f"{manifest}: the first row must give each column a name of its own, but it is {rows[0]}"
+        )
+    groups = [Group([]) for _ in rows[1:]]
+    for name, cells in columns:
+        filled = [cell for cell in cells if cell]
+        holds_files = name.lower() in _FILE_COLUMNS or 2 * sum(
+            _is_file(base, cell) for cell in filled
+        ) >= len(filled)
+        for group, cell in zip(groups, cells, strict=True):
+            if cell and holds_files:
+                relative = _relative(cell)
+                inside = not relative.is_absolute() and ".." not in relative.parts
+                group.members.append(
+                    Member(base / relative, "/".join(relative.parent.parts) if inside else "", name)
+                )
+            elif cell:
+                group.texts[name] = cell
+    return groups
+
+
+def _relative(cell: str) -> Path:
+    return Path(cell.replace("\\", "/"))
+
+
+def _is_file(base: Path, cell: str) -> bool:
+    return os.path.isfile(base / _relative(cell))  # noqa: PTH113 - a long caption makes Path.is_file raise.

@@ -1,0 +1,60 @@
+"""Long runs of bytes that belong to a row, such as a file's contents, kept in parts and read by range."""
+
+import zlib
+from collections.abc import Iterable, Iterator
+
+from recallnet.store.database import Database
+
+PART_BYTES = 256 * 1024
+
+
+class Parts:
+    """A run is named by its trigger, its net and its role. Methods hold inside a transaction."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def write(self, trigger: int, net: int, role: str, parts: Iterable[bytes]) -> None:
+        """Each of `parts` but the last has PART_BYTES bytes."""
+        for number, data in enumerate(parts):
+            self._database.execute(
+                "INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)",
+                trigger,
+                net,
+                role,
+                number,
+                zlib.crc32(data),
+                data,
+            )
+
+    def stream(self, trigger: int, net: int, role: str, first: int = 0, last: int = 2**62) -> Iterator[bytes]:
+        sql = "SELECT crc, data FROM parts WHERE trigger = ? AND net = ? AND role = ? "
+        sql += "AND number BETWEEN ? AND ? ORDER BY number"
+        for crc, data in self._database.execute(sql, trigger, net, role, first, last):
+            yield self._checked(trigger, crc, data)
+
+    def read(self, trigger: int, net: int, role: str, start: int = 0, stop: int = 2**62) -> bytes:
+        first = start // PART_BYTES
+        data = b"".join(self.stream(trigger, net, role, first, (stop - 1) // PART_BYTES))
+        return data[start - first * PART_BYTES : stop - first * PART_BYTES]
+
+    def remove(self, trigger: int) -> None:
+        self._database.execute("DELETE FROM parts WHERE trigger = ?", trigger)
+
+    def keep_only(self, trigger: int, net: int, role: str) -> None:
+        self._database.execute(
+            "DELETE FROM parts WHERE trigger = ? AND net = ? AND role != ?", trigger, net, role
+        )
+
+    def verify(self) -> None:
+        for record in self._database.execute("SELECT trigger, crc, data FROM parts"):
+            self._checked(*record)
+
+    def _checked(self, trigger: int, crc: int, data: bytes) -> bytes:
+        if not isinstance(data, bytes) or zlib.crc32(data) != crc:
+            raise self._database.damaged(f"a file of trigger {trigger} fails its checksum")
+        return data
+
+
+def cut(data: bytes) -> Iterator[bytes]:
+    return (data[start : start + PART_BYTES] for start in range(0, len(data), PART_BYTES))
