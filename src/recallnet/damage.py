@@ -150,7 +150,8 @@ def scratches(pattern: ArrayLike, count: int, *, seed: Seed = None) -> Array:
 
     def draw(x: Array) -> Array:
         for _ in range(count):
-            line = np.linspace(*rng.integers(x.shape[:2], size=(2, 2)), 2 * max(x.shape))
+            start, stop = rng.integers(x.shape[:2], size=(2, 2))
+            line = np.linspace(start, stop, 2 * max(x.shape))
             x[tuple(np.rint(line).astype(int).T)] = rng.random()
         return x
 

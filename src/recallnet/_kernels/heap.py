@@ -6,7 +6,7 @@ from recallnet._kernels.jit import helper
 
 
 @helper
-def offer(costs: Any, ids: Any, cue: int, cost: float, id_: int) -> None:
+def offer(costs: Any, ids: Any, cue: int, cost: Any, id_: int) -> None:
     """Keep `(cost, id_)` if it is among the k lowest pairs. Row `cue` is a heap with its worst first."""
     if not (cost < costs[cue, 0] or (cost == costs[cue, 0] and id_ < ids[cue, 0])):
         return

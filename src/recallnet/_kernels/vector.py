@@ -41,7 +41,8 @@ class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 def operation(define: Callable[..., Any]) -> Callable[..., Any]:
-    return intrinsic(define)
+    compiled: Callable[..., Any] = intrinsic(define)
+    return compiled
 
 
 def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, target: Any) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 MOST_PIXELS = 175_000_000
 
@@ -44,7 +44,7 @@ def decode(
             return as_seen(picture, side, full)
     except Image.DecompressionBombError:
         raise ValueError(f"it is past the limit of {MOST_PIXELS // 10**6} megapixels") from None
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise ValueError("it starts like a picture, but its header is broken") from None
     except (OSError, SyntaxError, EOFError, RuntimeError) as error:
         raise ValueError(f"the picture is broken ({error})") from None

@@ -18,7 +18,7 @@ def as_image(pattern: NDArray[Any]) -> NDArray[Any] | None:
 
 def levels(pattern: NDArray[Any]) -> NDArray[np.float64]:
     """Values from 0 to 1: bytes on their usual scale, and the rest on their own. Unknown values are NaN."""
-    values = np.ma.filled(
+    values: NDArray[Any] = np.ma.filled(
         np.ma.asarray(abs(pattern) if pattern.dtype.kind == "c" else pattern, float), np.nan
     )
     known = values[np.isfinite(values)]

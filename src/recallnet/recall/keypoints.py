@@ -90,7 +90,7 @@ def _taps(level: int) -> Array:
     before, after = (kernels.SIGMA * 2 ** (s / kernels.STEPS) for s in (level - 1, level))
     sigma = np.sqrt(after**2 - (before if level else 0.5) ** 2)
     taps = np.exp(-0.5 * (np.arange(int(3 * sigma + 1)) / sigma) ** 2)
-    return (taps / (2 * taps.sum() - taps[0])).astype(np.float32)
+    return np.asarray(taps / (2 * taps.sum() - taps[0]), np.float32)
 
 
 def _octaves(grey: Array) -> list[tuple[Array, Array]]:

@@ -87,7 +87,8 @@ class Shortlist:
         return self._layout.scatter(np.where(cue.weights[INTACT, : self._layout.dim], cue.raw, np.nan))
 
     def _values(self, cues: Sequence[Cue]) -> Array:
-        return np.array([cue.values[KNOWN, : self._layout.dim] for cue in cues]).clip(-_PEAK, _PEAK)
+        values: Array = np.array([cue.values[KNOWN, : self._layout.dim] for cue in cues])
+        return values.clip(-_PEAK, _PEAK, out=values)
 
     def _closest(self, cue: Cue, width: int, allowed: Array | None) -> Array:
         with self._patterns.lock:

@@ -68,7 +68,7 @@ class Database:
                 _on_disk.add(self)
             self._connect()
 
-    def execute(self, sql: str, *values: Any) -> apsw.Cursor:
+    def execute(self, sql: str, *values: Any) -> Any:
         """Run a statement inside `transaction`."""
         return self._connect().execute(sql, values)
 
