@@ -17,7 +17,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.bench
-	for name in nearest store recall media; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in nearest store recall media anneal; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

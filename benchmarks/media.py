@@ -59,6 +59,8 @@ class RootSift:
     def recall(self, picture):
         for view in picture, ImageOps.mirror(picture):
             places, descriptors = self.features(view)
+            if not len(descriptors):
+                continue
             distances, ids = self.index.search(descriptors, 2)
             good = np.flatnonzero(distances[:, 0] < 0.64 * distances[:, 1])
             if len(good) >= 9:

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from recallnet.errors import DamagedStoreError as DamagedStoreError
     from recallnet.errors import NewerStoreError as NewerStoreError
     from recallnet.errors import StoreError as StoreError
+    from recallnet.ising.annealing import anneal as anneal
+    from recallnet.ising.dimod_sampler import AnnealingSampler as AnnealingSampler
+    from recallnet.ising.model import Ising as Ising
     from recallnet.media.file import File as File
     from recallnet.media.sounds import Sound as Sound
     from recallnet.memory.found import Found as Found
@@ -19,6 +22,9 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `recallnet --help` imports neither NumPy nor Numba.
 _HOMES = {
+    "AnnealingSampler": "ising.dimod_sampler",
+    "Ising": "ising.model",
+    "anneal": "ising.annealing",
     "DamagedStoreError": "errors",
     "File": "media.file",
     "Sound": "media.sounds",
@@ -29,7 +35,7 @@ _HOMES = {
     "TriggerNet": "memory.trigger_net",
 }
 _MODULES = ("damage", "datasets")
-__all__ = [*_HOMES, *_MODULES]
+__all__ = [name for name in (*_HOMES, *_MODULES) if name != "AnnealingSampler"]  # That needs an extra.
 
 
 def __getattr__(name: str) -> Any:
@@ -41,4 +47,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted(__all__)
+    return sorted([*_HOMES, *_MODULES])

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from recallnet._kernels.jit import helper, kernel
-from recallnet._kernels.vector import LANES, as_integers, as_singles, load, singles, store, total, where
+from recallnet._kernels.vector import LANES, load, log, singles, store, total, where
 
 # Rows of the work space: the terms of the fit, and after them its scratch.
 _ONE, _PATTERN = 0, 1
@@ -19,14 +19,6 @@ _SAME, _PLAIN, _RICH = range(3)
 RICH_TOLERANCE = 0.12  # A rich fit is dear, so it is made again at only this one.
 _VALUES_A_TERM = 10  # A fit is given no more terms than the known values can pay for.
 _NATS_A_TERM = 3.0
-
-
-@helper
-def _log(x: Any) -> Any:
-    """The natural logarithm of positive floats, to within 0.001."""
-    word = as_integers(x)
-    m = as_singles((word & 0x007FFFFF) | 0x3F800000) - 1
-    return singles((word >> 23) - 127) * 0.69314718 + m * (0.98662 + m * (-0.40854 + m * 0.11507))
 
 
 @helper
@@ -75,7 +67,7 @@ def _measure(work: Any, terms: int, fit: Any, tolerance: float, floor: float, co
             sums += where(miss * miss < floor * floor, weight, 0)
         else:
             size = miss * miss + tolerance * tolerance
-            sums += weight * _log(size)
+            sums += weight * log(size)
             weight = weight * (tolerance * tolerance) / size
         store(work, _TRUST * n + j, weight)
     mean = total(sums) / count

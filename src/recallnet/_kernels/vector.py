@@ -1,4 +1,4 @@
-"""Sixteen-lane vectors for kernels, as portable LLVM operations.
+"""Vectors for kernels, of sixteen lanes unless said otherwise, as portable LLVM operations.
 
 Numba's own vectoriser gives up on these loops. A vector supports arithmetic and comparisons, with
 another vector or a scalar. Indexes are flat offsets into C-contiguous arrays and are not checked.
@@ -15,6 +15,8 @@ from numba.core import types
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
+from recallnet._kernels.jit import helper
+
 LANES = 16
 
 I32 = ir.IntType(32)
@@ -28,16 +30,16 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
 
 
 class Vector(types.Type):  # type: ignore[misc, unused-ignore]
-    def __init__(self, dtype: Any) -> None:
-        self.dtype = dtype
-        super().__init__(f"vector({dtype})")
+    def __init__(self, dtype: Any, lanes: int = LANES) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"vector({dtype}, {lanes})")
 
 
 @register_model(Vector)
 class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
     def __init__(self, manager: Any, vector: Vector) -> None:
         lane = manager.lookup(vector.dtype).get_value_type()
-        super().__init__(manager, vector, ir.VectorType(lane, LANES))
+        super().__init__(manager, vector, ir.VectorType(lane, vector.lanes))
 
 
 def operation(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -60,17 +62,17 @@ def pick_lanes(builder: Any, value: Any, lanes: range) -> Any:
     return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes)))
 
 
-def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any) -> Any:
-    """A scalar or a vector as a vector of `target`. Floats become integers by truncation."""
+def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any, lanes: int = LANES) -> Any:
+    """A vector, or a scalar in each of `lanes`, as a vector of `target`. Floats become integers by truncation."""
     if not isinstance(source, Vector):
-        return broadcast(builder, context.cast(builder, value, source, target))
-    source, result = source.dtype, context.get_value_type(Vector(target))
+        return broadcast(builder, context.cast(builder, value, source, target), lanes)
+    source, result = source.dtype, context.get_value_type(Vector(target, source.lanes))
     if source == target:
         return value
     if isinstance(source, types.Float):
         if isinstance(target, types.Float):
             return (builder.fpext if target.bitwidth > source.bitwidth else builder.fptrunc)(value, result)
-        return builder.trunc(builder.fptosi(value, ir.VectorType(I32, LANES)), result)
+        return builder.trunc(builder.fptosi(value, ir.VectorType(I32, result.count)), result)
     if isinstance(target, types.Float):
         return (builder.sitofp if source.signed else builder.uitofp)(value, result)
     if target.bitwidth <= source.bitwidth:
@@ -118,7 +120,7 @@ def _converter(target: Any) -> Callable[..., Any]:
         def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
             return _convert(context, builder, values[0], value, target)
 
-        return Vector(target)(value), build
+        return Vector(target, getattr(value, "lanes", LANES))(value), build
 
     return operation(define)
 
@@ -135,7 +137,7 @@ def as_singles(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(signature.return_type))
 
-    return Vector(types.float32)(value), build
+    return Vector(types.float32, value.lanes)(value), build
 
 
 @operation
@@ -145,16 +147,20 @@ def as_integers(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.bitcast(values[0], context.get_value_type(signature.return_type))
 
-    return Vector(types.int32)(value), build
+    return Vector(types.int32, value.lanes)(value), build
 
 
 @operation
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
-    result = yes if isinstance(yes, Vector) else no
+    result = next(
+        (kind for kind in (yes, no) if isinstance(kind, Vector)), Vector(types.unliteral(yes), mask.lanes)
+    )
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         pair = zip(values[1:], (yes, no), strict=True)
-        return builder.select(values[0], *(_convert(context, builder, v, t, result.dtype) for v, t in pair))
+        return builder.select(
+            values[0], *(_convert(context, builder, v, t, result.dtype, mask.lanes) for v, t in pair)
+        )
 
     return result(mask, yes, no), build
 
@@ -164,9 +170,30 @@ def bits(_: Any, mask: Any) -> Any:
     """A comparison's lanes as the low bits of an integer."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        return builder.zext(builder.bitcast(values[0], ir.IntType(LANES)), ir.IntType(64))
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.lanes)), ir.IntType(64))
 
     return types.int64(mask), build
+
+
+@operation
+def lanes_of(_: Any, word: Any) -> Any:
+    """An integer's bits as a comparison, with as many lanes as it has bits."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+    return Vector(types.boolean, word.bitwidth)(word), build
+
+
+@operation
+def load_like(_: Any, array: Any, offset: Any, like: Any) -> Any:
+    """As `load`, with as many lanes as `like` has."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        vector = context.get_value_type(signature.return_type)
+        return builder.load(address(context, builder, array, values[0], values[1], vector), align=1)
+
+    return Vector(array.dtype, like.lanes)(array, types.intp, like), build
 
 
 @operation
@@ -196,11 +223,14 @@ def _define(function: Any, on_floats: str, on_integers: str) -> None:
 
     def generic(_: Any, kinds: Any, __: Any) -> Any:
         vector = next((kind for kind in kinds if isinstance(kind, Vector)), None)
-        return vector and (Vector(types.boolean) if compares else vector)(*kinds)
+        return vector and (Vector(types.boolean, vector.lanes) if compares else vector)(*kinds)
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        dtype = next(kind.dtype for kind in signature.args if isinstance(kind, Vector))
-        a, b = (_convert(context, builder, v, t, dtype) for v, t in zip(values, signature.args, strict=True))
+        dtype, lanes = next((kind.dtype, kind.lanes) for kind in signature.args if isinstance(kind, Vector))
+        a, b = (
+            _convert(context, builder, v, t, dtype, lanes)
+            for v, t in zip(values, signature.args, strict=True)
+        )
         if not isinstance(dtype, types.Float):
             return builder.icmp_signed(on_integers, a, b) if compares else getattr(builder, on_integers)(a, b)
         if compares:
@@ -220,6 +250,7 @@ for _row in (
     (operator.truediv, "fdiv", "sdiv"),
     (operator.and_, "", "and_"),
     (operator.or_, "", "or_"),
+    (operator.xor, "", "xor"),
     (operator.lshift, "", "shl"),
     (operator.rshift, "", "ashr"),
     (operator.lt, "<", "<"),
@@ -227,3 +258,12 @@ for _row in (
     (operator.eq, "==", "=="),
 ):
     _define(*_row)
+
+
+@helper
+def log(x: Any) -> Any:
+    """The natural logarithm of positive float32 lanes, to within 0.00002."""
+    word = as_integers(x)
+    m = as_singles((word & 0x007FFFFF) | 0x3F800000) - 1
+    series = 0.99949556 + m * (-0.49190896 + m * (0.28947478 + m * (-0.13606275 + m * 0.03215845)))
+    return singles((word >> 23) - 127) * 0.69314718 + m * series

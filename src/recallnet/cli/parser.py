@@ -143,4 +143,19 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--out", metavar="PNG", type=Path, help="by default, the first free recallnet-figure1.png")
     add("--truncate", action="store_true", help="cut outputs to whole numbers, which gives the paper's error")
+
+    add = command("anneal", "anneal", "solve a Max-Cut, QUBO or Ising problem", store=False, writes=True)
+    add("file", metavar="FILE", type=Path, help="an edge list, a .qubo file, or a matrix (.npy, .csv)")
+    add(
+        "--form",
+        choices=("graph", "qubo", "ising"),
+        help="by default, an edge list is a graph and the rest a QUBO",
+    )
+    add("--maximize", action="store_true", help="seek the highest value; a graph's cut always is")
+    add("--time-limit", metavar="SECONDS", type=float)
+    add("--sweeps", type=positive, help="by default 1,000, or what the time limit allows")
+    add("--chains", type=positive, help="by default 64, or what suits the time limit")
+    add("--target", metavar="VALUE", type=float, help="stop once this value is reached")
+    add("--seed", type=int)
+    add("--plot", metavar="PNG", type=Path, nargs="?", const=True, help="draw energy against temperature")
     return parser

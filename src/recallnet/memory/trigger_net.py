@@ -123,7 +123,9 @@ class TriggerNet:
     def _steps_to_converge(self) -> int:
         if self.learning_rate == 1:
             return 1
-        return math.ceil(math.log(float(np.spacing(np.ones((), self.dtype)))) / math.log1p(-self.learning_rate))
+        return math.ceil(
+            math.log(float(np.spacing(np.ones((), self.dtype)))) / math.log1p(-self.learning_rate)
+        )
 
     def _target(self, pattern: ArrayLike) -> Array:
         target = np.asarray(pattern, self.dtype).reshape(-1)

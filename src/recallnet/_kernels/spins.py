@@ -1,0 +1,152 @@
+"""The spin sampler: sweeps of single-unit updates, on integer couplings.
+
+A unit flips when its stability, `spin * field`, is below a random threshold. The threshold is a pure
+function of the chain's key, the sweep's key and the unit, so a chain runs alike however it is grouped
+with others. `sweep_lanes` runs up to 64 chains side by side, one in each bit of a word, and sums each
+field afresh. `sweep_chain` runs one chain and keeps its fields, which wins when flips are dear to miss:
+for few chains, or dense couplings. The two give the same states.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from recallnet._kernels.jit import helper, kernel
+from recallnet._kernels.vector import (
+    LANES,
+    bits,
+    doubles,
+    integers,
+    lanes_of,
+    load,
+    load_like,
+    log,
+    singles,
+    store,
+    where,
+)
+
+
+@helper
+def _mix(x: Any) -> Any:
+    """A bijection of 32-bit lanes in which each bit sways all others. The constants are Chris Wellons's."""
+    x = (x ^ ((x >> 16) & 0xFFFF)) * 0x7FEB352D
+    x = (x ^ ((x >> 15) & 0x1FFFF)) * 0x846CA68B
+    return x ^ ((x >> 16) & 0xFFFF)
+
+
+@helper
+def _draw(numbers: Any, sweep_keys: Any, sweep: int, draws: Any) -> None:
+    """A random word for each unit, which every chain then mixes with its own key."""
+    for i in range(0, len(draws), LANES):
+        store(draws, i, _mix(_mix((load(numbers, 0) + i) ^ sweep_keys[sweep, 0]) + sweep_keys[sweep, 1]))
+
+
+@helper
+def _threshold(word: Any, half_temperature: Any, heat_bath: bool) -> Any:
+    """Logistic noise gives the heat-bath rule, and exponential noise Metropolis's."""
+    word = _mix(word)
+    uniform = singles(word & 0x7FFFFFFF) + 0.5
+    rest = singles((word ^ -1) & 0x7FFFFFFF) + 0.5 if heat_bath else uniform * 0 + 2147483648.0
+    return log(rest / uniform) * half_temperature
+
+
+@helper
+def _field(words: Any, i: int, couplings: Any) -> Any:
+    """Unit `i`'s field in each chain: its value with all others down, plus twice each coupling to an up one."""
+    starts, neighbours, doubled, lowest = couplings
+    field = where(lanes_of(words[i]), lowest[i], lowest[i])
+    other, k, stop = field * 0, starts[i], starts[i + 1]
+    while k + np.uint64(1) < stop:
+        field = where(lanes_of(words[neighbours[k]]), field + doubled[k], field)
+        k += np.uint64(1)
+        other = where(lanes_of(words[neighbours[k]]), other + doubled[k], other)
+        k += np.uint64(1)
+    if k < stop:
+        field = where(lanes_of(words[neighbours[k]]), field + doubled[k], field)
+    return field + other
+
+
+@kernel
+def sweep_lanes(words: Any, keys: Any, couplings: Any, free: Any, sweeps: Any, heat_bath: bool) -> bool:
+    """Update the `free` units in turn, once a sweep. Returns whether the last sweep flipped any."""
+    half_temperatures, sweep_keys, numbers = sweeps
+    draws, changed = np.zeros(len(words) + -len(words) % LANES, np.int32), 0
+    own = load_like(keys, 0, lanes_of(words[0]))
+    for sweep in range(len(half_temperatures)):
+        _draw(numbers, sweep_keys, sweep, draws)
+        changed, half_temperature = 0, half_temperatures[sweep]
+        for i in free:
+            field = _field(words, i, couplings)
+            stability = singles(where(lanes_of(words[i]), field, 0 - field))
+            flips = bits(stability < _threshold(own + draws[i], half_temperature, heat_bath))
+            words[i] ^= flips
+            changed |= flips
+    return changed != 0
+
+
+@kernel
+def lane_energies(words: Any, couplings: Any, bias: Any, energies: Any) -> None:
+    sums = doubles(where(lanes_of(words[0]), 0, 0))
+    for i in range(len(words)):
+        both = doubles(_field(words, i, couplings)) + bias[i]
+        sums += where(lanes_of(words[i]), both, 0 - both)
+    store(energies, 0, sums * -0.5)
+
+
+@kernel
+def sweep_chain(
+    spins: Any, fields: Any, key: int, couplings: Any, free: Any, sweeps: Any, heat_bath: bool
+) -> bool:
+    """As `sweep_lanes`, for one chain. `couplings` ends in a dense matrix of doubled couplings, or an empty one."""
+    half_temperatures, sweep_keys, numbers = sweeps
+    starts, neighbours, doubled, dense = couplings
+    draws, changed = np.zeros(len(spins) + -len(spins) % LANES, np.int32), False
+    thresholds = np.zeros(len(draws), np.float32)
+    for sweep in range(len(half_temperatures)):
+        _draw(numbers, sweep_keys, sweep, draws)
+        for i in range(0, len(draws), LANES):
+            store(
+                thresholds, i, _threshold(load(draws, i) + integers(key), half_temperatures[sweep], heat_bath)
+            )
+        changed = False
+        for i in free:
+            if np.float32(spins[i] * fields[i]) < thresholds[i]:
+                spins[i], changed = -spins[i], True
+                sign = spins[i]
+                if len(dense) == 0:
+                    for k in range(starts[i], starts[i + 1]):
+                        fields[neighbours[k]] += sign * doubled[k]
+                elif sign > 0:
+                    for j in range(len(fields)):
+                        fields[j] += dense[i, j]
+                else:
+                    for j in range(len(fields)):
+                        fields[j] -= dense[i, j]
+    return changed
+
+
+@kernel
+def cross(best: Any, other: Any, starts: Any, neighbours: Any, weights: Any, bias: Any) -> None:
+    """Copy into `best` each connected cluster in which `other` differs from it and is lower in energy.
+
+    No coupling joins two clusters, so each can be taken or left by itself.
+    """
+    seen, cluster = np.zeros(len(best), np.bool_), np.zeros(len(best), np.int64)
+    for root in range(len(best)):
+        if seen[root] or best[root] == other[root]:
+            continue
+        cluster[0], seen[root], size, done, change = root, True, 1, 0, 0.0
+        while done < size:
+            i, done = cluster[done], done + 1
+            outside = bias[i]
+            for k in range(starts[i], starts[i + 1]):
+                j = neighbours[k]
+                if best[j] == other[j] and not seen[j]:
+                    outside += weights[k] * best[j]
+                elif not seen[j]:
+                    cluster[size], seen[j], size = j, True, size + 1
+            change += best[i] * outside
+        if change < 0:
+            for k in range(size):
+                best[cluster[k]] = other[cluster[k]]

@@ -1,0 +1,38 @@
+"""`anneal`."""
+
+from argparse import Namespace
+
+from recallnet.cli.pictures import output_path, write_png
+from recallnet.cli.show import count, progress, report
+from recallnet.ising.annealing import anneal
+from recallnet.ising.problem import Problem
+
+_NAMES = {"graph": "Cut", "qubo": "Value", "ising": "Energy"}
+
+
+def run_anneal(args: Namespace) -> None:
+    plot = args.plot and output_path(None if args.plot is True else args.plot, "anneal.png", args)
+    problem = Problem.read(args.file, form=args.form, maximize=args.maximize)
+    with progress(None, "annealing", total=1.0, bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar:
+
+        def advance(done: float, energy: float) -> None:
+            bar.set_postfix_str(f"best {problem.value(energy):.10g}", refresh=False)
+            bar.update(done - bar.n)
+
+        options = {name: getattr(args, name) for name in ("chains", "sweeps", "time_limit", "seed")}
+        target = None if args.target is None else problem.value(args.target)
+        result = anneal(problem.model, target=target, progress=advance, **options)
+    value, state = problem.value(result.energy), problem.solution(result.state).tolist()
+    summary = {"value": int(value) if value.is_integer() else value, "energy": result.energy, "state": state}
+    summary |= {"form": problem.form, "maximized": problem.maximised, "chains": len(result.states)}
+    summary |= {"sweeps": result.sweeps, "seconds": result.seconds, "stopped": result.stopped}
+    lines = [
+        f"{_NAMES[problem.form]} {value:.12g} ({'maximised' if problem.maximised else 'minimised'})",
+        f"{count(len(result.states), 'chain')}, {count(result.sweeps, 'sweep')}, "
+        f"{result.seconds:.2f} s; stopped by: {result.stopped}",
+        f"State: {' '.join(map(str, state[:24]))}" + (" ... (--json has it all)" if len(state) > 24 else ""),
+    ]
+    if plot:
+        summary["picture"] = str(write_png(result.plot(), plot, args))
+        lines.append(f"Wrote {plot}")
+    report(args, summary, lines)

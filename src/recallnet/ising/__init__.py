@@ -1,0 +1,1 @@
+"""Ising models, and the one spin sampler that samples and anneals them."""

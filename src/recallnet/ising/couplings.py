@@ -1,0 +1,88 @@
+"""A model's couplings as the integers that the kernels add.
+
+Integer fields never drift, and are the same on every processor. Couplings that are whole multiples of one
+unit are held exactly, in the narrowest type that no field can overflow. Others get 32 bits if that holds
+even the small ones, and the temperature, to four digits, and otherwise 64.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from recallnet.ising.model import Array, Ising
+
+_DIGITS = 1e-4
+_DENSE_SHARE = 0.3
+
+
+@dataclass(frozen=True, eq=False)
+class Couplings:
+    unit: float  # The energy of an integer 1.
+    weights: Any  # Sparse.
+    bias: Array
+    exact: bool
+
+    @classmethod
+    def of(cls, model: Ising, coldest: float = math.inf) -> Couplings:
+        """Couplings that are fine enough down to the temperature `coldest`."""
+        if "couplings" not in model.cache:
+            model.cache["couplings"] = cls._choose(model)
+        couplings: Couplings = model.cache["couplings"]
+        if not couplings.exact and couplings.unit > _DIGITS * coldest and couplings.bias.dtype != np.int64:
+            return cls._rounded(model, _largest_field(model) / 2**61, np.int64, exact=False)
+        return couplings
+
+    @classmethod
+    def _choose(cls, model: Ising) -> Couplings:
+        sizes = abs(np.concatenate([model.sparse_weights.data, model.bias[model.bias != 0]]))
+        if not len(sizes):
+            return cls._rounded(model, 1.0, np.int16, exact=True)
+        largest, some = _largest_field(model), sizes[:: 1 + len(sizes) // 4096]
+        for unit in float(sizes.min()), 1.0, 0.5, 0.25, 0.125:
+            if largest < unit * 2**52 and all(
+                np.allclose(np.rint(s / unit), s / unit, rtol=1e-15, atol=0) for s in (some, sizes)
+            ):
+                dtype = next(t for t in (np.int16, np.int32, np.int64) if largest / unit < np.iinfo(t).max)
+                return cls._rounded(model, unit, dtype, exact=True)
+        if largest / 2**30 < _DIGITS * np.quantile(some, 0.01):
+            return cls._rounded(model, largest / 2**30, np.int32, exact=False)
+        return cls._rounded(model, largest / 2**61, np.int64, exact=False)
+
+    @classmethod
+    def _rounded(cls, model: Ising, unit: float, dtype: Any, *, exact: bool) -> Couplings:
+        own = model.sparse_weights
+        weights = sparse.csr_array(
+            (np.rint(own.data / unit).astype(dtype), own.indices, own.indptr), own.shape
+        )
+        return cls(unit, weights, np.rint(model.bias / unit).astype(dtype), exact)
+
+    @property
+    def is_dense(self) -> bool:
+        return bool(self.weights.nnz > _DENSE_SHARE * len(self.bias) ** 2)
+
+    @cached_property
+    def _rows(self) -> tuple[Array, Array, Array]:
+        # Doubling may wrap around, and so may a partial sum. A whole field always fits, and comes out right.
+        return (
+            self.weights.indptr.astype(np.uint64),
+            self.weights.indices.astype(np.uint32),
+            self.weights.data * 2,
+        )
+
+    @cached_property
+    def for_lanes(self) -> tuple[Array, ...]:
+        return *self._rows, (self.bias - self.weights @ np.ones(len(self.bias), self.bias.dtype))
+
+    @cached_property
+    def for_chain(self) -> tuple[Array, ...]:
+        return *self._rows, self.weights.toarray() * 2 if self.is_dense else np.zeros((0, 0), self.bias.dtype)
+
+
+def _largest_field(model: Ising) -> float:
+    return float((abs(model.sparse_weights).sum(axis=1) + abs(model.bias)).max())

@@ -1,0 +1,25 @@
+"""The trace of an annealing."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from recallnet.plots.figures import ACCENT, GOOD, figure
+
+
+def cooling(trace: Any) -> Figure:
+    """Energy against temperature, from hot to cold. Each fresh start has lines of its own."""
+    picture = figure(7, 4)
+    axes = picture.subplots()
+    breaks = np.flatnonzero(trace.temperatures[:-1] == 0) + 1
+    temperatures, means, lowest = (
+        np.insert(v, breaks, np.nan) for v in (trace.temperatures, trace.mean_energies, trace.lowest_energies)
+    )
+    axes.plot(temperatures, means, ".-", color=ACCENT, linewidth=1, markersize=3, label="mean of the chains")
+    axes.plot(temperatures, lowest, ".-", color=GOOD, linewidth=1, markersize=3, label="lowest")
+    axes.set(xlabel="temperature", ylabel="energy", title="Energy as the chains cool")
+    axes.invert_xaxis()
+    axes.legend(frameon=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    return picture
