@@ -17,10 +17,10 @@ magnetisations = [abs(states.mean(axis=1)).mean() for states in draws]
 figure = Figure((9, 3), layout="constrained")
 curve, *pictures = figure.subplots(1, 4, width_ratios=(2, 1, 1, 1))
 below = np.linspace(1.5, CRITICAL, 200)
-curve.plot(below, np.maximum(1 - np.sinh(2 / below) ** -4, 0) ** (1 / 8), label="exact, infinite lattice")
-curve.plot(temperatures, magnetisations, "o", markersize=4, label=f"sampled, {SIDE} x {SIDE}")
+curve.plot(below, np.maximum(1 - np.sinh(2 / below) ** -4, 0) ** (1 / 8), label="exact")
+curve.plot(temperatures, magnetisations, "o", markersize=4, label=f"{SIDE} x {SIDE}")
 curve.set(xlabel="temperature", ylabel="magnetisation")
-curve.legend(frameon=False, fontsize=8, loc="lower left")
+curve.legend(frameon=False, fontsize=8, loc="upper right")
 for axes, i in zip(pictures, (3, 9, 20), strict=True):
     axes.imshow(draws[i][0].reshape(SIDE, SIDE), cmap="gray")
     axes.set(title=f"T = {temperatures[i]:.1f}", xticks=[], yticks=[])

@@ -72,6 +72,15 @@ def test_a_single_pattern_and_csv_join_the_net_that_they_fit(run, store, sample)
     assert list(run("info", store, "--json")[1]["nets"]) == ["image", "label"]
 
 
+def test_csv_columns_are_matched_by_name(run):
+    for name, text in {"a": "x,y,label\n1,2,0\n", "b": "Label,Y,X\n1,4,3\n", "c": "x,z\n1,2\n"}.items():
+        Path(f"{name}.csv").write_text(text)
+    run("learn", "a.mem", "a.csv")
+    run("learn", "a.mem", "b.csv")
+    assert run("fire", "a.mem", 1, "--json")[1]["items"][0]["item"] == {"pattern": [3, 4], "label": 1}
+    assert "differ in 'y'" in run("recall", "a.mem", "c.csv")[2]
+
+
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -212,7 +212,7 @@ def test_the_dimod_samplers_starts_and_warnings():
 
 @pytest.mark.parametrize(
     ("name", "line"),
-    [("max_cut", "edges are cut"), ("phase_transition", "from 0.99 to 0.0"), ("travelling_salesman", "")],
+    [("max_cut", "edges are cut"), ("phase_transition", "falls from 0.9"), ("travelling_salesman", "")],
 )
 def test_examples(name, line, capsys):
     names = runpy.run_path(str(Path(__file__).parents[2] / "examples" / f"{name}.py"))

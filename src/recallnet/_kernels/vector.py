@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import types
+from numba.core.types.misc import unliteral
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
@@ -153,7 +154,7 @@ def as_integers(_: Any, value: Any) -> Any:
 @operation
 def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
     result = next(
-        (kind for kind in (yes, no) if isinstance(kind, Vector)), Vector(types.unliteral(yes), mask.lanes)
+        (kind for kind in (yes, no) if isinstance(kind, Vector)), Vector(unliteral(yes), mask.lanes)
     )
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:

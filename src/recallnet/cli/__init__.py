@@ -1,6 +1,7 @@
 """The `recallnet` command. Its modules parse, call and show; they hold no model logic."""
 
 import gc
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -15,6 +16,8 @@ UNFAMILIAR, ERROR, INTERRUPTED = 1, 2, 130
 def program() -> int:
     """The entry point. Importing Numba makes so many objects that collecting them would double its time."""
     gc.set_threshold(500_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show is spelled out.
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = main()
     gc.freeze()
     return status

@@ -26,7 +26,8 @@ def run_learn(args: Namespace) -> int:
     sources = [tables.split_argument(text, args.net) for text in args.paths]
     arrays = [(net, path) for net, path in sources if not args.manifest and tables.is_table(path)]
     others = [source for source in sources if source not in arrays] if len(arrays) < len(sources) else []
-    items = _read_arrays(arrays, args)
+    columns: dict[str, tuple[str, ...]] = {}
+    items = _read_arrays(arrays, columns, args)
     if not args.store.exists():  # Bad input must leave no empty store behind.
         gather(others, args.manifest, None, [], [])
         for name, values in items.items() if isinstance(items, dict) else ():
@@ -42,6 +43,8 @@ def run_learn(args: Namespace) -> int:
             bar.update(done - bar.n)
 
         triggers = memory.learn_many(items).tolist()
+        for net, names in columns.items():
+            memory.name_columns(net, names)
         files = (
             memory.learn_files(*others, manifest=args.manifest, progress=advance)
             if others or args.manifest
@@ -86,7 +89,9 @@ def _notes(files: Report) -> Iterator[str]:
             yield from [f"  and {len(entries) - _NAMED:,} more, which --json lists"] * (len(entries) > _NAMED)
 
 
-def _read_arrays(sources: Sequence[tuple[str | None, Path]], args: Namespace) -> Any:
+def _read_arrays(
+    sources: Sequence[tuple[str | None, Path]], columns: dict[str, tuple[str, ...]], args: Namespace
+) -> Any:
     if not sources:
         return []
     nets = {}
@@ -94,7 +99,7 @@ def _read_arrays(sources: Sequence[tuple[str | None, Path]], args: Namespace) ->
         with Memory(args.store, create=False) as memory:
             nets = memory.nets
     read = [
-        (path, tables.read(path, net, nets, one=args.one, alone=len(sources) == 1 or bool(args.net)))
+        (path, tables.read(path, net, nets, columns, one=args.one, alone=len(sources) == 1 or bool(args.net)))
         for net, path in progress(sources, "reading", unit="file")
     ]
     return _as_one_batch([table for _, table in tables.link(read)])

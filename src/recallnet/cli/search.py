@@ -116,7 +116,7 @@ def _read_cues(
 ) -> list[tuple[Path, tables.Table]]:
     cues = []
     for net, path in sources:
-        table = tables.read(path, net, nets, alone=len(sources) == 1)
+        table = tables.read(path, net, nets, {}, alone=len(sources) == 1)
         if nets and (strangers := [name for name in table if name not in nets]):
             shape = getattr(table[strangers[0]], "shape", "text")
             raise ValueError(f"{path}: {strangers[0]!r} {shape} fits no net of this memory ({_holds(nets)})")

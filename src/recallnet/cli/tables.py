@@ -29,13 +29,26 @@ def is_table(path: Path) -> bool:
 
 
 def read(
-    path: Path, net: str | None, nets: Mapping[str, Net], *, one: bool = False, alone: bool = True
+    path: Path,
+    net: str | None,
+    nets: Mapping[str, Net],
+    columns: dict[str, tuple[str, ...]],
+    *,
+    one: bool = False,
+    alone: bool = True,
 ) -> Table:
-    """One file's columns. `nets` are those the store has; `alone` says that no other file comes with it."""
-    suffix = path.suffix.lower()
+    """One file's columns by net. `nets` are those the store has; `alone` says that no other file comes with it.
+
+    `columns` gathers the names that the first CSV file for a net gives its values, if the store has none.
+    """
+    suffix, names = path.suffix.lower(), list[str]()
     text = suffix in (".csv", ".tsv")
     arrays = (
-        read_table(path) if text else read_numpy(path) if suffix in (".npy", ".npz") else {"": read_idx(path)}
+        read_table(path, names)
+        if text
+        else read_numpy(path)
+        if suffix in (".npy", ".npz")
+        else {"": read_idx(path)}
     )
     if list(arrays) == ["arr_0"] or (net and len(arrays) == 1):
         arrays = {"": arrays.popitem()[1]}
@@ -53,6 +66,13 @@ def read(
                 f"{path}: its numbers and its column {name!r} want the same net; pass another --net"
             )
         known = nets.get(name)
+        if names and len(set(names)) == len(names):
+            wanted = known.columns if known and known.columns else columns.setdefault(name, tuple(names))
+            if strangers := set(names) ^ set(wanted):
+                raise ValueError(
+                    f"{path}: its columns and those of the net {name!r} differ in {min(strangers)!r}"
+                )
+            values = values[:, list(map({n: i for i, n in enumerate(names)}.get, wanted))]
         if (
             one
             or values.ndim == 0

@@ -18,8 +18,11 @@ _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _SAMPLE_ROWS = 200
 
 
-def read_table(path: Path) -> dict[str, Any]:
-    """Columns by net: the patterns, under the name "", as float64 with NaN for empty cells, and the rest."""
+def read_table(path: Path, pattern_names: list[str] | None = None) -> dict[str, Any]:
+    """Columns by net: the patterns, under the name "", as float64 with NaN for empty cells, and the rest.
+
+    `pattern_names` gets the names of the patterns' columns, if there is a header.
+    """
     rows = read_rows(path)
     head = list(itertools.islice(rows, _SAMPLE_ROWS))
     if not head:
@@ -40,11 +43,16 @@ def read_table(path: Path) -> dict[str, Any]:
     apart = [j for j in used if not numeric[j] or (names and names[j].lower() in _APART)]
     pattern = [j for j in used if j not in apart]
     nets = [(names and names[j]) or ("label" if j == apart[0] else f"column {j + 1}") for j in apart]
+    nets = [net.lower() if net.lower() in _APART else net for net in nets]
+    if names and pattern_names is not None:
+        pattern_names += [names[j].casefold() for j in pattern]
     if len(set(nets)) < len(nets):
         raise ValueError(f"{path}: two columns are called {max(nets, key=nets.count)!r}; rename one")
 
     commas = any(
-        "," in row[j] and not _AMBIGUOUS.fullmatch(row[j]) for row in sample[bool(names) :] for j in pattern
+        "," in row[j] and _NUMBER.fullmatch(row[j]) and not _AMBIGUOUS.fullmatch(row[j])
+        for row in sample[bool(names) :]
+        for j in pattern
     )
     numbers, others = [], []
     for line, cells in itertools.chain(head[bool(names) :], rows):
@@ -103,7 +111,7 @@ def _number(cell: str, commas: bool, place: str) -> float:
         return math.nan
     if not _NUMBER.fullmatch(cell):
         raise ValueError(
-            f"{place}: {cell!r:.40} is not a plain number; remove units, notes and thousands separators"
+            f"{place}: {cell!r:.40} is not a plain number; remove titles, units and thousands separators"
         )
     if ("." if commas else ",") in cell:
         raise ValueError(f"{place}: {cell!r} could be a decimal or thousands; write numbers like 1234.5")

@@ -162,7 +162,8 @@ class Chains:
     def energies(self) -> Array:
         """By the integer couplings, which is quick but may be rounded."""
         parts = self._each(lambda block: block.energies(), 1) or [np.zeros(self.count)]
-        return np.concatenate(parts) * self._couplings.unit + self.model.offset
+        energies: Array = np.concatenate(parts) * self._couplings.unit + self.model.offset
+        return energies
 
     def _each(self, work: Any, sweeps: int) -> list[Any]:
         if sweeps * self.sweep_seconds < _THREAD_SECONDS:

@@ -6,7 +6,7 @@ import copy
 import itertools
 import operator
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -104,6 +104,14 @@ class Memory:
         """How many items fill each net."""
         with self._store.reading():
             return {net.name: self._store.count(number) for number, net in self._shelf.nets()}
+
+    def name_columns(self, net: str, names: Sequence[str]) -> None:
+        """Name the values of a net's patterns, so that the command can match a CSV file's columns to them."""
+        with self._store.writing():
+            known = self._shelf.net(net)[1]
+            if not len(names) == len(set(names)) == known.size:
+                raise known.refusal(f"give {known.size} distinct names, one for each value")
+            self._store.set_net(net, replace(known, columns=tuple(names)).spec)
 
     def learn(self, item: Mapping[str, Any]) -> int:
         """Store an item under a new trigger, and return that. Once this returns, the item is durable."""

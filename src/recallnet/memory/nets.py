@@ -32,6 +32,7 @@ class Net:
     kind: str  # "array", "number" (a Python number), "text" or "file".
     dtype: np.dtype[Any] | None = None
     shape: tuple[int, ...] = ()
+    columns: tuple[str, ...] = ()  # The names of a pattern's values, if they came from a table.
 
     def __str__(self) -> str:
         if self.dtype is None:
@@ -44,7 +45,8 @@ class Net:
 
     @property
     def spec(self) -> str:
-        return json.dumps({"kind": self.kind, "dtype": self.dtype and self.dtype.str, "shape": self.shape})
+        fields = {"kind": self.kind, "dtype": self.dtype and self.dtype.str, "shape": self.shape}
+        return json.dumps(fields | ({"columns": self.columns} if self.columns else {}))
 
     @property
     def picture_shape(self) -> tuple[int, ...] | None:
@@ -62,9 +64,8 @@ class Net:
     @cache
     def from_spec(name: str, spec: str) -> Net:
         fields = json.loads(spec)
-        return Net(
-            name, fields["kind"], fields["dtype"] and np.dtype(fields["dtype"]), tuple(fields["shape"])
-        )
+        dtype = fields["dtype"] and np.dtype(fields["dtype"])
+        return Net(name, fields["kind"], dtype, tuple(fields["shape"]), tuple(fields.get("columns", ())))
 
     @classmethod
     def for_values(cls, name: str, values: Column) -> Net:

@@ -52,7 +52,7 @@ class Shelf:
     def put(self, name: str, triggers: Ints, column: Column, *, linking: bool = False) -> int:
         """Store a value for each trigger, new or else being linked to. Returns about how many bytes that took."""
         if name not in self.store.nets:
-            self.store.add_net(name, Net.for_values(name, column).spec)
+            self.store.set_net(name, Net.for_values(name, column).spec)
         number, net = self.net(name)
         rows = net.encode(triggers, column)
         if linking and any(self.store.read(number, triggers)):

@@ -88,7 +88,8 @@ class Shortlist:
 
     def _values(self, cues: Sequence[Cue]) -> Array:
         values: Array = np.array([cue.values[KNOWN, : self._layout.dim] for cue in cues])
-        return values.clip(-_PEAK, _PEAK, out=values)
+        np.clip(values, -_PEAK, _PEAK, out=values)
+        return values
 
     def _closest(self, cue: Cue, width: int, allowed: Array | None) -> Array:
         with self._patterns.lock:

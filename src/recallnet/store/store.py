@@ -78,11 +78,10 @@ class Store:
         sql = "SELECT total(count) FROM blocks WHERE key BETWEEN ? AND ?"
         return int(self.database.value(sql, *_keys(net)))
 
-    def add_net(self, name: str, spec: str) -> int:
-        net = len(self.nets)
-        self.database.execute("INSERT INTO nets VALUES (?, ?, ?)", net, name, spec)
+    def set_net(self, name: str, spec: str) -> None:
+        net = self.nets[name][0] if name in self.nets else len(self.nets)
+        self.database.execute("INSERT OR REPLACE INTO nets VALUES (?, ?, ?)", net, name, spec)
         self.nets[name] = net, spec
-        return net
 
     def new_triggers(self, count: int) -> Ints:
         """The next triggers. The caller appends a row for each, which is what records them."""
