@@ -59,6 +59,7 @@ def flips():
         "dwave-samplers",
         "One chain, ratio",
         "Two cores",
+        "With 256 chains",
     )
     for name in (
         "G1",
@@ -77,6 +78,7 @@ def flips():
         one, two, alone = (
             ours(model, t, chains=c, sweeps=SWEEPS, combine=False) for t, c in ((1, 64), (2, 64), (1, 1))
         )
+        wide = [ours(model, threads, chains=256, sweeps=SWEEPS, combine=False).seconds for threads in (1, 2)]
         tried = SWEEPS * model.units / 1e6
         rates = 64 * tried / one.seconds, tried / a_read
         means = (f"{energies.mean():,.1f}" for energies in (one.energies, theirs.record.energy))
@@ -87,6 +89,7 @@ def flips():
             *means,
             f"{a_read / alone.seconds:.1f}",
             f"{one.seconds / two.seconds:.2f}",
+            f"{wide[0] / wide[1]:.2f}",
         )
 
 

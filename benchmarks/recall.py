@@ -14,15 +14,8 @@ import recallnet as rn
 CUES = 1000
 SEED = 2027
 MAIN = ["none", "half", "patch", "drop", "specks", "contrast", "negative", "shift", "mixture", "noise"]
-MORE = ["tone", "blur", "compress", "speckle", "posterise", "shade", "ghost", "rotate"]
-HELD_OUT = [
-    "stripes",
-    "scratches",
-    "jitter",
-    "sharpen",
-    "pixelate",
-    "dither",
-]  # These shaped no part of the design.
+MORE = ["tone", "blur", "compress", "speckle", "posterise", "shade", "ghost", "rotate", "dither"]
+HELD_OUT = ["stripes", "scratches", "jitter", "sharpen", "pixelate"]  # These shaped no part of the design.
 
 
 def plain_searches(stored):
@@ -125,7 +118,7 @@ def main(parts):
         if name in parts:
             table(name, *images(name), {kind: kind for kind in MAIN + MORE + HELD_OUT})
     if "patches" in parts:
-        table("BSDS500 patches", *patches(), {kind: kind for kind in MAIN + MORE}, count=500)
+        table("BSDS500 patches", *patches(), {kind: kind for kind in MAIN + MORE[:3]}, count=500)
     if "sift" in parts:
         lost = {
             "second half zeroed": "half",

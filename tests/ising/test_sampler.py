@@ -77,7 +77,7 @@ def test_temperature_zero_is_plain_descent(rng):
 @pytest.mark.parametrize("model", [glass(0, 70, 0.1), glass(1, 40), glass(2, 50, 0.2, "sign", 0)])
 def test_every_kind_of_block_gives_the_same_states(model, heat_bath, monkeypatch):
     results = []
-    for block in (chain_module._Alone, 3), (chain_module._Lanes, 16), (chain_module._Lanes, 64):
+    for block in (chain_module._Few, 3), (chain_module._Lanes, 16), (chain_module._Lanes, 64):
         monkeypatch.setattr(chain_module, "plan", lambda *_, block=block: (*block, 1.0))
         chains = Chains(model, 70, np.random.default_rng(0), model.clamped({3: 1}))
         chains.advance(np.linspace(3, 0, 30), heat_bath=heat_bath)

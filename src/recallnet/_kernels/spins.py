@@ -3,8 +3,8 @@
 A unit flips when its stability, `spin * field`, is below a random threshold. The threshold is a pure
 function of the chain's key, the sweep's key and the unit, so a chain runs alike however it is grouped
 with others. `sweep_lanes` runs up to 64 chains side by side, one in each bit of a word, and sums each
-field afresh. `sweep_chain` runs one chain and keeps its fields, which wins when flips are dear to miss:
-for few chains, or dense couplings. The two give the same states.
+field afresh. `sweep_chains` keeps the fields and updates them at each flip, which wins for few chains or
+dense couplings. The two give the same states.
 """
 
 from typing import Any
@@ -16,7 +16,6 @@ from recallnet._kernels.vector import (
     LANES,
     bits,
     doubles,
-    integers,
     lanes_of,
     load,
     load_like,
@@ -45,10 +44,12 @@ def _draw(numbers: Any, sweep_keys: Any, sweep: int, draws: Any) -> None:
 @helper
 def _threshold(word: Any, half_temperature: Any, heat_bath: bool) -> Any:
     """Logistic noise gives the heat-bath rule, and exponential noise Metropolis's."""
-    word = _mix(word)
-    uniform = singles(word & 0x7FFFFFFF) + 0.5
-    rest = singles((word ^ -1) & 0x7FFFFFFF) + 0.5 if heat_bath else uniform * 0 + 2147483648.0
-    return log(rest / uniform) * half_temperature
+    word = (word ^ ((word >> 15) & 0x1FFFF)) * 0x2C1B3C6D  # The word is random; this parts the chains.
+    word = (word >> 1) & 0x7FFFFFFF
+    uniform = singles(word) + 0.5
+    if heat_bath:
+        return log((singles(word ^ 0x7FFFFFFF) + 0.5) / uniform) * half_temperature
+    return log(uniform * 2.0**-31) * -half_temperature
 
 
 @helper
@@ -94,35 +95,56 @@ def lane_energies(words: Any, couplings: Any, bias: Any, energies: Any) -> None:
     store(energies, 0, sums * -0.5)
 
 
-@kernel
-def sweep_chain(
-    spins: Any, fields: Any, key: int, couplings: Any, free: Any, sweeps: Any, heat_bath: bool
-) -> bool:
-    """As `sweep_lanes`, for one chain. `couplings` ends in a dense matrix of doubled couplings, or an empty one."""
-    half_temperatures, sweep_keys, numbers = sweeps
+@helper
+def _follow_flip(fields: Any, c: int, i: int, spin: int, couplings: Any) -> None:
     starts, neighbours, doubled, dense = couplings
-    draws, changed = np.zeros(len(spins) + -len(spins) % LANES, np.int32), False
-    thresholds = np.zeros(len(draws), np.float32)
+    width = fields.shape[1]
+    if len(dense) == 0:
+        for k in range(starts[i], starts[i + 1]):
+            fields[c, neighbours[k]] += spin * doubled[k]
+    elif spin > 0:
+        for j in range(0, width, LANES):
+            store(fields, c * width + j, load(fields, c * width + j) + load(dense, i * width + j))
+    else:
+        for j in range(0, width, LANES):
+            store(fields, c * width + j, load(fields, c * width + j) - load(dense, i * width + j))
+
+
+@kernel
+def raise_fields(spins: Any, fields: Any, couplings: Any) -> None:
+    """Turn the fields of chains with every spin down into those of `spins`."""
+    for i in range(spins.shape[1]):
+        for c in range(len(spins)):
+            if spins[c, i] > 0:
+                _follow_flip(fields, c, i, spins[c, i], couplings)
+
+
+@kernel
+def sweep_chains(
+    spins: Any, fields: Any, keys: Any, couplings: Any, free: Any, sweeps: Any, heat_bath: bool
+) -> bool:
+    """As `sweep_lanes`, for a few chains in step, so that they share each row of couplings while it is cached.
+
+    Rows of `fields` are padded to whole vectors. `couplings` ends in such rows of doubled couplings, or none.
+    """
+    half_temperatures, sweep_keys, numbers = sweeps
+    count, width = fields.shape
+    draws, thresholds, changed = np.zeros(width, np.int32), np.zeros((count, width), np.float32), False
     for sweep in range(len(half_temperatures)):
         _draw(numbers, sweep_keys, sweep, draws)
-        for i in range(0, len(draws), LANES):
-            store(
-                thresholds, i, _threshold(load(draws, i) + integers(key), half_temperatures[sweep], heat_bath)
-            )
+        for c in range(count):
+            for i in range(0, width, LANES):
+                store(
+                    thresholds,
+                    c * width + i,
+                    _threshold(load(draws, i) + keys[c], half_temperatures[sweep], heat_bath),
+                )
         changed = False
         for i in free:
-            if np.float32(spins[i] * fields[i]) < thresholds[i]:
-                spins[i], changed = -spins[i], True
-                sign = spins[i]
-                if len(dense) == 0:
-                    for k in range(starts[i], starts[i + 1]):
-                        fields[neighbours[k]] += sign * doubled[k]
-                elif sign > 0:
-                    for j in range(len(fields)):
-                        fields[j] += dense[i, j]
-                else:
-                    for j in range(len(fields)):
-                        fields[j] -= dense[i, j]
+            for c in range(np.uint32(count)):
+                if np.float32(spins[c, i] * fields[c, i]) < thresholds[c, i]:
+                    spins[c, i], changed = -spins[c, i], True
+                    _follow_flip(fields, c, i, spins[c, i], couplings)
     return changed
 
 

@@ -138,7 +138,8 @@ def anneal(
         chains = len(np.asarray(start))
     chains = chains or (_CHAINS if sweeps is not None else _chains_for(model, clock.left))
     clock.load_kernels(model, chains)
-    ends = temperatures(np.linspace(0, 1, 50))
+    # The model's own schedule ends in a descent, which exact energies finish; a given one is followed closely.
+    ends = np.asarray([] if schedule is None else schedule, np.float64)
     run = _Run(model, clock, -math.inf if target is None else target, combine, progress)
     try:
         while not run.stopped:

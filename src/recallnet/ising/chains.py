@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from recallnet import threads
 from recallnet._kernels import spins as kernels
-from recallnet._kernels.vector import LANES
+from recallnet._kernels.vector import LANES, aligned_zeros
 from recallnet.ising.couplings import Couplings
 from recallnet.ising.model import Array, Ising
 
@@ -58,24 +58,19 @@ class _Lanes:
         return energies[: self._count]
 
 
-class _Alone:
-    """Chains that run one after another, each with its fields."""
+class _Few:
+    """A few chains, each with its fields."""
 
     def __init__(self, couplings: Couplings, spins: Spins, keys: Array) -> None:
-        self._couplings, self._spins, self._keys = couplings, spins.copy(), keys.tolist()
-        self._fields = np.ascontiguousarray(
-            (couplings.weights @ spins.T.astype(couplings.bias.dtype)).T + couplings.bias
-        )
+        self._couplings, self._spins, self._keys = couplings, spins.copy(), keys
+        self._padded = aligned_zeros((len(spins), couplings.width), couplings.bias.dtype)
+        self._fields = self._padded[:, : spins.shape[1]]
+        self._fields[:] = couplings.for_lanes[-1]
+        kernels.raise_fields(self._spins, self._padded, couplings.for_chains)
 
     def sweep(self, free: Array, sweeps: Any, heat_bath: bool) -> bool:
-        chains = zip(self._spins, self._fields, self._keys, strict=True)
-        return (
-            sum(
-                kernels.sweep_chain(*chain, self._couplings.for_chain, free, sweeps, heat_bath)
-                for chain in chains
-            )
-            > 0
-        )
+        own = self._spins, self._padded, self._keys
+        return kernels.sweep_chains(*own, self._couplings.for_chains, free, sweeps, heat_bath)
 
     def spins(self) -> Spins:
         return self._spins.copy()
@@ -108,10 +103,11 @@ class Chains:
                 f"{count:,} chains of {model.units:,} units are past the limit of {_MOST_SPINS:,} spins"
             )
         self.model, self.count, self._rng = model, count, rng
-        self._couplings, self._free = (
-            Couplings.of(model, coldest),
-            np.flatnonzero(held == 0).astype(np.uint32),
-        )
+        self._couplings = Couplings.of(model, coldest)
+        # Units with as many neighbours follow one another, so that the processor foresees each loop's end.
+        free = np.flatnonzero(held == 0)
+        degrees = np.diff(self._couplings.weights.indptr)[free] * (not self._couplings.is_dense)
+        self._free = free[np.argsort(degrees, kind="stable")].astype(np.uint32)
         self.is_symmetric = not (model.bias.any() or held.any())  # A state and its negative are alike.
         if start is None:
             spins = (
@@ -171,7 +167,7 @@ class Chains:
         return threads.run(work, self._blocks)
 
 
-def plan(couplings: Couplings, count: int) -> tuple[type[_Lanes | _Alone], int, float]:
+def plan(couplings: Couplings, count: int) -> tuple[type[_Lanes | _Few], int, float]:
     """The quickest kind and size of block for this many chains, and about the seconds that a sweep of all takes."""
     units, workers = max(1, len(couplings.bias)), threads.count()
     degree, narrow = couplings.weights.nnz / units, couplings.bias.itemsize / 4
@@ -180,12 +176,12 @@ def plan(couplings: Couplings, count: int) -> tuple[type[_Lanes | _Alone], int, 
     def cycles(size: int, a_unit: float) -> float:
         return -(-share // size) * units * a_unit + 300
 
-    options: list[tuple[float, type[_Lanes | _Alone], int]] = [
+    options: list[tuple[float, type[_Lanes | _Few], int]] = [
         (cycles(size, 8 + 0.6 * size + degree * (1 + size * narrow / 24)), _Lanes, size)
         for size in (16, 32, 64)
     ]
     a_flip = 30 + (units * narrow / 8 if couplings.is_dense else 2 * degree)
-    options.append((cycles(1, 3 + 0.1 * a_flip + 3000 / units), _Alone, min(share, 8)))
+    options.append((cycles(1, 3 + 0.1 * a_flip + 3000 / units), _Few, min(share, 8)))
     cost, kind, size = min(options, key=lambda option: option[0])
     return kind, size, cost * _CYCLE_SECONDS
 

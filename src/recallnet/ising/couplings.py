@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from recallnet._kernels.vector import LANES, aligned_zeros
 from recallnet.ising.model import Array, Ising
 
 _DIGITS = 1e-4
@@ -79,9 +80,16 @@ class Couplings:
     def for_lanes(self) -> tuple[Array, ...]:
         return *self._rows, (self.bias - self.weights @ np.ones(len(self.bias), self.bias.dtype))
 
+    @property
+    def width(self) -> int:
+        return len(self.bias) + -len(self.bias) % LANES
+
     @cached_property
-    def for_chain(self) -> tuple[Array, ...]:
-        return *self._rows, self.weights.toarray() * 2 if self.is_dense else np.zeros((0, 0), self.bias.dtype)
+    def for_chains(self) -> tuple[Array, ...]:
+        dense = aligned_zeros((len(self.bias) * self.is_dense, self.width), self.bias.dtype)
+        if self.is_dense:
+            dense[:, : len(self.bias)] = self.weights.toarray() * 2
+        return *self._rows, dense
 
 
 def _largest_field(model: Ising) -> float:

@@ -101,7 +101,7 @@ class AnnealingSampler(dimod.Sampler, dimod.Initialized):  # type: ignore[misc]
                 rng,
                 held,
                 batch,
-                coldest=temperatures[temperatures > 0].min(initial=math.inf),
+                coldest=math.inf if own else temperatures[temperatures > 0].min(initial=math.inf),
             )
             for part in chains.slices(len(temperatures)):
                 chains.advance(temperatures[part], heat_bath=proposal_acceptance_criteria.lower() == "gibbs")

@@ -81,7 +81,13 @@ class Ising:
 
     @cached_property
     def sparse_weights(self) -> Any:
-        return self.weights if sparse.issparse(self.weights) else sparse.csr_array(self.weights)
+        if sparse.issparse(self.weights):
+            return self.weights
+        kept = self.weights != 0  # SciPy's own conversion takes several times as long.
+        columns = np.broadcast_to(np.arange(self.units, dtype=np.int32), kept.shape)[kept]
+        return sparse.csr_array(
+            (self.weights[kept], columns, np.append(0, kept.sum(axis=1).cumsum())), kept.shape
+        )
 
     @cached_property
     def cache(self) -> dict[Any, Any]:

@@ -169,7 +169,9 @@ class Jury:
         smoothness, error = self._smoothness(misses, weights)
         usual = self._smoothness(differences, np.ones_like(differences))[0].max(initial=0)
         doubt = 5 * np.maximum(error - 0.06, 0)  # Too few neighbours to tell.
-        white = 1 - (np.maximum(smoothness, 0) + doubt + 0.002) / max(min(1.5 * usual, _SMOOTH), 0.002)
+        # Misses that alternate, as dithering's do, could cancel a smoothness that is there.
+        structure = np.maximum(smoothness, -3 * (smoothness + 0.1)).clip(0)
+        white = 1 - (structure + doubt + 0.002) / max(min(1.5 * usual, _SMOOTH), 0.002)
         # 1 for Gaussian misses, and less where a few large ones make up the sum.
         even = np.pi / 2 * abs(misses).sum(axis=1) ** 2 / (_counts(cue) * np.vecdot(misses, misses) + 1e-20)
         share: Array = np.minimum(white, even + 0.15).clip(0, _MOST_NOISE) * _LENIENT
