@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _CHAINS, _SWEEPS = 64, 1000
 _TRACE_POINTS, _SWEEPS_A_POINT = 40, 20
+_SLOWER = 5  # Many chains may each be this much slower than one, since their best clusters add up.
 _CROSSED = 16  # The best chains, whose clusters are tried.
 _VALUES_A_TASK = 1 << 22
 _SWEEPS_A_UNIT = 20  # Past this, more chains and fresh starts do better than slower cooling.
@@ -174,10 +175,11 @@ def _temperatures(
 
 def _chains_for(model: Ising, seconds: float) -> int:
     """The most chains that still leave time to cool slowly."""
-    options = [size * threads.count() for size in (64, 32, 16, 4, 1)]
-    sweeps = [seconds / plan(Couplings.of(model), count)[2] for count in options]
-    enough = min(2 * model.units, sweeps[-1] / 2)
-    return next(count for count, possible in zip(options, sweeps, strict=True) if possible >= enough)
+    workers = threads.count()
+    sweeps = {size: seconds / plan(Couplings.of(model), size * workers)[2] for size in (64, 32, 16, 4, 1)}
+    ample = 2 * model.units
+    fair = min(ample, sweeps[1] / (_SLOWER if sweeps[1] > _SWEEPS else 2))
+    return workers * next(size for size, count in sweeps.items() if count >= (ample if size > 16 else fair))
 
 
 class _Clock:

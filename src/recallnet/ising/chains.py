@@ -104,10 +104,7 @@ class Chains:
             )
         self.model, self.count, self._rng = model, count, rng
         self._couplings = Couplings.of(model, coldest)
-        # Units with as many neighbours follow one another, so that the processor foresees each loop's end.
-        free = np.flatnonzero(held == 0)
-        degrees = np.diff(self._couplings.weights.indptr)[free] * (not self._couplings.is_dense)
-        self._free = free[np.argsort(degrees, kind="stable")].astype(np.uint32)
+        self._free = _in_order(np.flatnonzero(held == 0), self._couplings).astype(np.uint32)
         self.is_symmetric = not (model.bias.any() or held.any())  # A state and its negative are alike.
         if start is None:
             spins = (
@@ -165,6 +162,22 @@ class Chains:
         if sweeps * self.sweep_seconds < _THREAD_SECONDS:
             return [work(block) for block in self._blocks]
         return threads.run(work, self._blocks)
+
+
+def _in_order(units: Array, couplings: Couplings) -> Array:
+    """The order of a sweep. In a sparse model it suits the processor.
+
+    Units with as many neighbours follow one another, so that it foresees each loop's end. A lattice's are
+    dealt from four places, so that an update need not wait for the one before.
+    """
+    if couplings.is_dense or not len(units):
+        return units
+    degrees = np.diff(couplings.weights.indptr)[units]
+    order = np.argsort(degrees, kind="stable")
+    if 2 * np.bincount(degrees).max() > len(units):
+        order = order[np.argsort(np.arange(len(units)) % -(-len(units) // 4), kind="stable")]
+    ordered: Array = units[order]
+    return ordered
 
 
 def plan(couplings: Couplings, count: int) -> tuple[type[_Lanes | _Few], int, float]:
