@@ -72,7 +72,7 @@ def read(
                 raise ValueError(
                     f"{path}: its columns and those of the net {name!r} differ in {min(strangers)!r}"
                 )
-            values = values[:, list(map({n: i for i, n in enumerate(names)}.get, wanted))]
+            values = values[:, np.argsort(names)[np.argsort(np.argsort(wanted))]]
         if (
             one
             or values.ndim == 0

@@ -26,10 +26,12 @@ if TYPE_CHECKING:
 _CHAINS, _SWEEPS = 64, 1000
 _TRACE_POINTS, _SWEEPS_A_POINT = 40, 20
 _SLOWER = 5  # Many chains may each be this much slower than one, since their best clusters add up.
+_CLOSING_SWEEPS = 60  # About what the descent, the crossing and the exact energies cost.
+_SPIN_SECONDS = 3e-8  # What they cost besides, for each spin, once states outgrow the processor's cache.
+_CACHED_UNITS = 100_000
 _CROSSED = 16  # The best chains, whose clusters are tried.
 _VALUES_A_TASK = 1 << 22
 _SWEEPS_A_UNIT = 20  # Past this, more chains and fresh starts do better than slower cooling.
-_CLOSING_SWEEPS = 60  # About what the descent, the crossing and the exact energies cost.
 
 
 @dataclass(frozen=True, eq=False)
@@ -222,6 +224,7 @@ class _Run:
             progress,
         )
         self.stopped, self.sweep_seconds, self._sweeps = "", 0.0, 0
+        self._unpacking_seconds = 0.0
         self._rows: list[tuple[float, ...]] = []
         self._chains: Chains | None = None  # Those that are cooling.
         self._states: Spins | None = None  # Of the last cooling that ended.
@@ -232,7 +235,8 @@ class _Run:
 
     def cool(self, chains: Chains, temperatures: Callable[[Array], Array], sweeps: int | None) -> None:
         self._chains, self.sweep_seconds = chains, self.sweep_seconds or chains.sweep_seconds
-        began, first = self._clock.used, self._sweeps
+        began, first, units = self._clock.used, self._sweeps, self._model.units
+        self._unpacking_seconds = _SPIN_SECONDS * chains.count * units * min(1, units / 1e6)
         for shares, noted in self._by_time() if sweeps is None else _by_sweeps(chains, sweeps):
             chains.advance(now := temperatures(shares))
             self._sweeps += len(shares)
@@ -266,7 +270,7 @@ class _Run:
         return Annealed(self._states, energies, Trace(*columns), self._sweeps, self._clock.used, self.stopped)
 
     def _time_to_cool(self) -> float:
-        return self._clock.left - _CLOSING_SWEEPS * self.sweep_seconds
+        return self._clock.left - _CLOSING_SWEEPS * self.sweep_seconds - self._unpacking_seconds
 
     def _by_time(self) -> Iterator[tuple[Array, bool]]:
         """Slices of one cooling, which takes all the time that is left or an equal part of it."""
@@ -303,6 +307,8 @@ class _Run:
         if self._combine and not Couplings.of(self._model).is_dense:
             graph = _crossing(self._model)
             for other in [*states[order[1:_CROSSED]], *([] if self._best is None else [self._best])]:
+                if self._clock.left < self._unpacking_seconds / 2 and self._model.units > _CACHED_UNITS:
+                    break
                 for sign in (1, -1) if chains.is_symmetric else (1,):
                     kernels.cross(best, other * np.int8(sign), *graph)
             lowest = self._model.energy(best)

@@ -87,9 +87,7 @@ class Shortlist:
         return self._layout.scatter(np.where(cue.weights[INTACT, : self._layout.dim], cue.raw, np.nan))
 
     def _values(self, cues: Sequence[Cue]) -> Array:
-        values: Array = np.array([cue.values[KNOWN, : self._layout.dim] for cue in cues])
-        np.clip(values, -_PEAK, _PEAK, out=values)
-        return values
+        return np.asarray(np.clip([cue.values[KNOWN, : self._layout.dim] for cue in cues], -_PEAK, _PEAK))
 
     def _closest(self, cue: Cue, width: int, allowed: Array | None) -> Array:
         with self._patterns.lock:
