@@ -87,9 +87,11 @@ class Shortlist:
         return self._layout.scatter(np.where(cue.weights[INTACT, : self._layout.dim], cue.raw, np.nan))
 
     def _values(self, cues: Sequence[Cue]) -> Array:
-        return np.asarray(np.clip([cue.values[KNOWN, : self._layout.dim] for cue in cues], -_PEAK, _PEAK))
+        values: Array = np.clip([cue.values[KNOWN, : self._layout.dim] for cue in cues], -_PEAK, _PEAK)
+        return values
 
     def _closest(self, cue: Cue, width: int, allowed: Array | None) -> Array:
+        triggers: Array
         with self._patterns.lock:
             triggers = nearest(self._patterns, self._intact(cue)[None], _WHOLE * width, "euclidean")[0][0]
         return triggers if allowed is None else triggers[np.isin(triggers, self._patterns.triggers[allowed])]
