@@ -91,10 +91,10 @@ class Shortlist:
         return values
 
     def _closest(self, cue: Cue, width: int, allowed: Array | None) -> Array:
-        triggers: Array
         with self._patterns.lock:
             triggers = nearest(self._patterns, self._intact(cue)[None], _WHOLE * width, "euclidean")[0][0]
-        return triggers if allowed is None else triggers[np.isin(triggers, self._patterns.triggers[allowed])]
+        kept = slice(None) if allowed is None else np.isin(triggers, self._patterns.triggers[allowed])
+        return np.asarray(triggers[kept], np.int64)
 
     def _fine_codes(self) -> tuple[Array, Array]:
         codes, ranges = self._fine.columns
