@@ -1,6 +1,8 @@
 """Fixtures for the tests, and for the examples in the manual and the docstrings."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +43,15 @@ def rng():
 def memory():
     with rn.Memory("test.mem") as memory:
         yield memory
+
+
+@pytest.fixture
+def native_and_portable():
+    """What a script prints with this processor's kernels, and with those for a generic one."""
+    return lambda script: [
+        subprocess.check_output([sys.executable, "-c", script], env=os.environ | extra)
+        for extra in ({}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
+    ]
 
 
 @pytest.fixture

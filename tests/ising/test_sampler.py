@@ -1,7 +1,4 @@
-import os
 import runpy
-import subprocess
-import sys
 import unittest
 from pathlib import Path
 
@@ -96,18 +93,13 @@ def test_a_seed_gives_one_result_on_any_threads(monkeypatch):
     assert not np.array_equal(results[0][0], rn.anneal(model, chains=40, sweeps=200, seed=6).states)
 
 
-def test_the_portable_kernels_give_the_same_states():
+def test_the_portable_kernels_give_the_same_states(native_and_portable):
     script = """
 import recallnet as rn
 model = rn.Ising.lattice(9, 9, bias=0.37)
 print([model.sample(n, 3, burn_in=5, thin=1, seed=0).tolist() for n in (1, 64)], rn.anneal(model, seed=0).energy)
 """
-    outputs = [
-        subprocess.run(
-            [sys.executable, "-c", script], env=os.environ | extra, capture_output=True, check=True
-        ).stdout
-        for extra in ({}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
-    ]
+    outputs = native_and_portable(script)
     assert outputs[0] == outputs[1]
 
 

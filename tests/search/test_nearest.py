@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
@@ -151,7 +147,7 @@ def test_published_sift_neighbours(data):
         np.testing.assert_allclose(memory.nearest("x", cues, k)[1], expected)
 
 
-def test_the_portable_kernels_give_the_same_answers():
+def test_the_portable_kernels_give_the_same_answers(native_and_portable):
     script = """
 import recallnet as rn
 data, memory = rn.datasets.fashion_sample(), rn.Memory()
@@ -159,11 +155,6 @@ memory.learn_many({"x": data.images})
 print([memory.nearest("x", data.test_images[:n], 3)[0].tolist() for n in (1, 40)])
 print([found.best for found in memory.recall_many({"x": rn.damage.spoil(data.images[:20], "mixture")})])
 """
-    outputs = [
-        subprocess.run(
-            [sys.executable, "-c", script], env=os.environ | extra, capture_output=True, check=True
-        ).stdout
-        for extra in ({}, {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""})
-    ]
+    outputs = native_and_portable(script)
     assert outputs[0] == outputs[1]
     assert str(list(range(20))).encode() in outputs[0]

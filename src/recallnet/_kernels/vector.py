@@ -81,13 +81,18 @@ def _convert(context: Any, builder: Any, value: Any, source: Any, target: Any, l
     return (builder.sext if source.signed else builder.zext)(value, result)
 
 
+def _load(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    vector = context.get_value_type(signature.return_type)
+    return builder.load(address(context, builder, signature.args[0], values[0], values[1], vector), align=1)
+
+
+def _reinterpret(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    return builder.bitcast(values[0], context.get_value_type(signature.return_type))
+
+
 @operation
 def load(_: Any, array: Any, offset: Any) -> Any:
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)
-        return builder.load(address(context, builder, array, values[0], values[1], vector), align=1)
-
-    return Vector(array.dtype)(array, types.intp), build
+    return Vector(array.dtype)(array, types.intp), _load
 
 
 @operation
@@ -134,21 +139,13 @@ integers = _converter(types.int32)
 @operation
 def as_singles(_: Any, value: Any) -> Any:
     """The bits of 32-bit integers, read as floats."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
-
-    return Vector(types.float32, value.lanes)(value), build
+    return Vector(types.float32, value.lanes)(value), _reinterpret
 
 
 @operation
 def as_integers(_: Any, value: Any) -> Any:
     """The bits of 32-bit floats, read as integers."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
-
-    return Vector(types.int32, value.lanes)(value), build
+    return Vector(types.int32, value.lanes)(value), _reinterpret
 
 
 @operation
@@ -179,22 +176,13 @@ def bits(_: Any, mask: Any) -> Any:
 @operation
 def lanes_of(_: Any, word: Any) -> Any:
     """An integer's bits as a comparison, with as many lanes as it has bits."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.bitcast(values[0], context.get_value_type(signature.return_type))
-
-    return Vector(types.boolean, word.bitwidth)(word), build
+    return Vector(types.boolean, word.bitwidth)(word), _reinterpret
 
 
 @operation
 def load_like(_: Any, array: Any, offset: Any, like: Any) -> Any:
     """As `load`, with as many lanes as `like` has."""
-
-    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = context.get_value_type(signature.return_type)
-        return builder.load(address(context, builder, array, values[0], values[1], vector), align=1)
-
-    return Vector(array.dtype, like.lanes)(array, types.intp, like), build
+    return Vector(array.dtype, like.lanes)(array, types.intp, like), _load
 
 
 @operation

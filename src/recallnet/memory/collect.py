@@ -7,6 +7,7 @@ from pathlib import Path
 
 from recallnet.formats.delimited import read_rows
 from recallnet.media.kinds import KINDS
+from recallnet.store.database import own_files
 
 Notes = list[tuple[Path, str]]
 
@@ -44,7 +45,7 @@ def gather(
                 "a manifest names its own files; give at most the folder that its paths start from"
             )
         return _read_manifest(manifest, paths[0][1] if paths else manifest.parent)
-    own = {Path(f"{store.resolve()}{end}") for end in ("", "-wal", "-shm")} if store else set()
+    own = own_files(store) if store else set()
     groups, loose = list[Group](), dict[tuple[Path, str], Group]()
     for net, path in paths:
         if path.is_dir():

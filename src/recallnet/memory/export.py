@@ -13,6 +13,7 @@ import numpy as np
 from recallnet.media.file import File
 from recallnet.memory.shelf import Shelf
 from recallnet.output import new_file, safe_name
+from recallnet.store.database import own_files
 
 
 class _Names:
@@ -97,7 +98,7 @@ def write_items(
         for net, value in item.items():
             suffix = "npy" if isinstance(value, np.ndarray) else "txt"
             plan[names(value.name if isinstance(value, File) else f"{trigger}-{net}.{suffix}")] = value
-    own = {Path(f"{keep.resolve()}{end}") for end in ("", "-wal", "-shm")}
+    own = own_files(keep)
     for path in plan:
         if path.resolve() in own or path.is_dir():
             raise ValueError(f"{path} is a folder or the store's own file; write into another folder")

@@ -236,6 +236,11 @@ def _checksum_vfs() -> str:
     return "cksmvfs"
 
 
+def own_files(path: Path) -> set[Path]:
+    """The real paths of a store and of the files that SQLite keeps beside it."""
+    return {Path(f"{path.resolve()}{end}") for end in ("", "-wal", "-shm")}
+
+
 def _log_of(path: Path) -> Path:
     return path.with_name(path.name + "-wal")
 
