@@ -73,13 +73,14 @@ def test_temperature_zero_is_plain_descent(rng):
 @pytest.mark.parametrize("heat_bath", [False, True])
 @pytest.mark.parametrize("model", [glass(0, 70, 0.1), glass(1, 40), glass(2, 50, 0.2, "sign", 0)])
 def test_every_kind_of_block_gives_the_same_states(model, heat_bath, monkeypatch):
-    results = []
+    results, held = [], np.random.default_rng(1).choice(np.int8([-1, 0, 0, 0, 1]), (70, model.units))
     for block in (chain_module._Few, 3), (chain_module._Lanes, 16), (chain_module._Lanes, 64):
-        monkeypatch.setattr(chain_module, "plan", lambda *_, block=block: (*block, 1.0))
-        chains = Chains(model, 70, np.random.default_rng(0), model.clamped({3: 1}))
+        monkeypatch.setattr(chain_module, "plan", lambda *_, block=block, **__: (*block, 1.0))
+        chains = Chains(model, 70, np.random.default_rng(0), held)
         chains.advance(np.linspace(3, 0, 30), heat_bath=heat_bath)
-        results.append(chains.states())
-        np.testing.assert_allclose(chains.energies(), model.energy(results[-1]), atol=1e-5)
+        results.append(np.column_stack([states := chains.states(), chains.busy]))
+        np.testing.assert_allclose(chains.energies(), model.energy(states), atol=1e-5)
+        assert np.array_equal(states[held != 0], held[held != 0])
     assert all(np.array_equal(results[0], other) for other in results)
 
 

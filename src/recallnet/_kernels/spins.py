@@ -22,8 +22,11 @@ from recallnet._kernels.vector import (
     log,
     singles,
     store,
+    total,
     where,
 )
+
+_COMPARED = 1024  # The units by which anchors are compared.
 
 
 @helper
@@ -37,7 +40,7 @@ def _mix(x: Any) -> Any:
 @helper
 def _draw(numbers: Any, sweep_keys: Any, sweep: int, draws: Any) -> None:
     """A random word for each unit, which every chain then mixes with its own key."""
-    for i in range(0, len(draws), LANES):
+    for i in range(0, len(draws) - LANES + 1, LANES):
         store(draws, i, _mix(_mix((load(numbers, 0) + i) ^ sweep_keys[sweep, 0]) + sweep_keys[sweep, 1]))
 
 
@@ -69,21 +72,30 @@ def _field(words: Any, i: int, couplings: Any) -> Any:
 
 
 @kernel
-def sweep_lanes(words: Any, keys: Any, couplings: Any, free: Any, sweeps: Any, heat_bath: bool) -> bool:
-    """Update the `free` units in turn, once a sweep. Returns whether the last sweep flipped any."""
+def sweep_lanes(own: Any, couplings: Any, order: Any, sweeps: Any, heat_bath: bool) -> None:
+    """Update the units in `order`, once a sweep, in the chains whose bit of `movable` is set.
+
+    `busy` counts, for each chain, the sweeps that flipped a unit. At temperature 0, chains at rest are skipped.
+    """
+    words, movable, keys, busy = own
     half_temperatures, sweep_keys, numbers = sweeps
-    draws, changed = np.zeros(len(words) + -len(words) % LANES, np.int32), 0
-    own = load_like(keys, 0, lanes_of(words[0]))
+    draws, at_rest = np.zeros(len(words) + LANES, np.int32), False
+    lane_keys = load_like(keys, 0, lanes_of(words[0]))
     for sweep in range(len(half_temperatures)):
-        _draw(numbers, sweep_keys, sweep, draws)
         changed, half_temperature = 0, half_temperatures[sweep]
-        for i in free:
+        if at_rest and half_temperature == 0:
+            continue
+        _draw(numbers, sweep_keys, sweep, draws)
+        for i in order:
             field = _field(words, i, couplings)
             stability = singles(where(lanes_of(words[i]), field, 0 - field))
-            flips = bits(stability < _threshold(own + draws[i], half_temperature, heat_bath))
+            flips = bits(stability < _threshold(lane_keys + draws[i], half_temperature, heat_bath))
+            flips &= np.int64(movable[i])
             words[i] ^= flips
             changed |= flips
-    return changed != 0
+        for c in range(len(busy)):
+            busy[c] += (changed >> c) & 1
+        at_rest = half_temperature == 0 and not changed
 
 
 @kernel
@@ -111,41 +123,70 @@ def _follow_flip(fields: Any, c: int, i: int, spin: int, couplings: Any) -> None
 
 
 @kernel
-def raise_fields(spins: Any, fields: Any, couplings: Any) -> None:
-    """Turn the fields of chains with every spin down into those of `spins`."""
+def raise_fields(spins: Any, fields: Any, couplings: Any, anchors: Any) -> None:
+    """Work out the fields of `spins`, from those of the closest anchor: a state whose fields are known."""
+    states, known = anchors
+    closest = np.zeros(len(spins), np.int64)
+    for c in range(len(spins)):
+        fewest = spins.shape[1] + 1
+        for a in range(len(states)):
+            differ = np.int16(0)
+            for i in range(min(spins.shape[1], _COMPARED)):
+                differ = np.int16(differ + (spins[c, i] != states[a, i]))
+            if differ < fewest:
+                closest[c], fewest = a, differ
+        for j in range(fields.shape[1]):
+            fields[c, j] = known[closest[c], j]
     for i in range(spins.shape[1]):
         for c in range(len(spins)):
-            if spins[c, i] > 0:
+            if spins[c, i] != states[closest[c], i]:
                 _follow_flip(fields, c, i, spins[c, i], couplings)
 
 
 @kernel
-def sweep_chains(
-    spins: Any, fields: Any, keys: Any, couplings: Any, free: Any, sweeps: Any, heat_bath: bool
-) -> bool:
+def sweep_chains(own: Any, couplings: Any, order: Any, sweeps: Any, heat_bath: bool) -> None:
     """As `sweep_lanes`, for a few chains in step, so that they share each row of couplings while it is cached.
 
     Rows of `fields` are padded to whole vectors. `couplings` ends in such rows of doubled couplings, or none.
     """
+    spins, fields, held, keys, busy = own
     half_temperatures, sweep_keys, numbers = sweeps
     count, width = fields.shape
-    draws, thresholds, changed = np.zeros(width, np.int32), np.zeros((count, width), np.float32), False
+    draws, thresholds, at_rest = np.zeros(width, np.int32), np.zeros((count, width), np.float32), False
     for sweep in range(len(half_temperatures)):
-        _draw(numbers, sweep_keys, sweep, draws)
-        for c in range(count):
-            for i in range(0, width, LANES):
-                store(
-                    thresholds,
-                    c * width + i,
-                    _threshold(load(draws, i) + keys[c], half_temperatures[sweep], heat_bath),
-                )
-        changed = False
-        for i in free:
+        changed, half_temperature = 0, half_temperatures[sweep]
+        if at_rest and half_temperature == 0:
+            continue
+        if half_temperature > 0 or (sweep and half_temperatures[sweep - 1] > 0):
+            _draw(numbers, sweep_keys, sweep, draws)
+            for c in range(count):
+                for i in range(0, width, LANES):
+                    store(
+                        thresholds,
+                        c * width + i,
+                        _threshold(load(draws, i) + keys[c], half_temperature, heat_bath),
+                    )
+        for i in order:
             for c in range(np.uint32(count)):
-                if np.float32(spins[c, i] * fields[c, i]) < thresholds[c, i]:
-                    spins[c, i], changed = -spins[c, i], True
+                if np.float32(spins[c, i] * fields[c, i]) < thresholds[c, i] and not held[c, i]:
+                    spins[c, i], changed = -spins[c, i], changed | 1 << c
                     _follow_flip(fields, c, i, spins[c, i], couplings)
-    return changed
+        for c in range(count):
+            busy[c] += (changed >> c) & 1
+        at_rest = half_temperature == 0 and not changed
+
+
+@kernel
+def chain_energies(spins: Any, fields: Any, bias: Any, energies: Any) -> None:
+    for c in range(len(spins)):
+        sums, whole = doubles(0), len(bias) - len(bias) % LANES
+        for i in range(0, whole, LANES):
+            both = doubles(load(fields, c * fields.shape[1] + i)) + doubles(load(bias, i))
+            sums += both * doubles(load(spins, c * len(bias) + i))
+        energies[c] = total(sums)
+        for i in range(whole, len(bias)):
+            energies[c] += spins[c, i] * (np.float64(fields[c, i]) + bias[i])
+        energies[c] *= -0.5
 
 
 @kernel

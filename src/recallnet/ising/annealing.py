@@ -19,6 +19,7 @@ from recallnet.ising.chains import SLICE_SECONDS, Chains, Spins, plan, rehearse
 from recallnet.ising.couplings import Couplings
 from recallnet.ising.model import Array, Ising
 from recallnet.ising.schedule import Cooling
+from recallnet.plots import Drawn
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +36,7 @@ _SWEEPS_A_UNIT = 20  # Past this, more chains and fresh starts do better than sl
 
 
 @dataclass(frozen=True, eq=False)
-class Trace:
+class Trace(Drawn):
     """Now and then along the run: the sweeps done, the temperature, and the chains' mean and lowest energy."""
 
     sweeps: Array
@@ -47,11 +48,6 @@ class Trace:
         from recallnet.plots.annealing import cooling
 
         return cooling(self)
-
-    def _repr_png_(self) -> bytes:
-        from recallnet.plots.figures import png
-
-        return png(self.plot())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -134,11 +130,12 @@ def anneal(
         raise ValueError("target is NaN")
     clock, held, rng = _Clock(time_limit), model.clamped(clamp), np.random.default_rng(seed)
     clock.load_kernels(model, Cooling.probes(model))
+    start = None if start is None else model.spins(start)
     temperatures, sweeps = _temperatures(model, held, schedule, sweeps)
     if sweeps is None and time_limit is None:
         sweeps = _SWEEPS
-    if chains is None and start is not None and np.ndim(start) == 2:
-        chains = len(np.asarray(start))
+    if chains is None and start is not None and start.ndim == 2:
+        chains = len(start)
     chains = chains or (_CHAINS if sweeps is not None else _chains_for(model, clock.left))
     clock.load_kernels(model, chains)
     # The model's own schedule ends in a descent, which exact energies finish; a given one is followed closely.

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from recallnet import threads
 from recallnet._kernels import spins as kernels
-from recallnet._kernels.vector import LANES, aligned_zeros
+from recallnet._kernels.vector import LANES
 from recallnet.ising.couplings import Couplings
 from recallnet.ising.model import Array, Ising
 
@@ -21,26 +21,27 @@ SLICE_SECONDS = 0.05  # After which Ctrl-C, a time limit and a progress bar get 
 _THREAD_SECONDS = 1e-4  # Less work than this is not worth waking a thread for.
 _CYCLE_SECONDS = 3e-10
 _NUMBERS = np.arange(LANES, dtype=np.int32)
+_COLD = np.zeros(32, np.float32), np.zeros((32, 2), np.int32)  # Temperatures and keys for a descent.
 _MOST_SPINS = 2**33
 
 
 class _Lanes:
     """Up to 64 chains, as the bits of a word for each unit."""
 
-    def __init__(self, couplings: Couplings, spins: Spins, keys: Array) -> None:
+    def __init__(self, couplings: Couplings, spins: Spins, held: Array, keys: Array, busy: Array) -> None:
         self._couplings, self._count = couplings, len(spins)
         width = max(16, 1 << (len(spins) - 1).bit_length())
         copies = np.arange(width) % len(spins)  # Spare lanes repeat real ones, and so come to rest with them.
-        packed = np.packbits((spins > 0)[copies], axis=0, bitorder="little")
-        self._words, self._keys = (
-            np.ascontiguousarray(packed.T).view(f"<u{width // 8}").reshape(-1),
-            keys[copies],
-        )
 
-    def sweep(self, free: Array, sweeps: Any, heat_bath: bool) -> bool:
-        return kernels.sweep_lanes(
-            self._words, self._keys, self._couplings.for_lanes, free, sweeps, heat_bath
-        )
+        def words(marks: Array) -> Array:
+            packed = np.packbits(marks[copies], axis=0, bitorder="little")
+            return np.ascontiguousarray(packed.T).view(f"<u{width // 8}").reshape(-1)
+
+        self._words = words(spins > 0)
+        self._own = self._words, ~(words(held) if held.any() else self._words * 0), keys[copies], busy
+
+    def sweep(self, order: Array, sweeps: Any, heat_bath: bool) -> None:
+        kernels.sweep_lanes(self._own, self._couplings.for_lanes, order, sweeps, heat_bath)
 
     def spins(self) -> Spins:
         up = np.unpackbits(
@@ -61,80 +62,85 @@ class _Lanes:
 class _Few:
     """A few chains, each with its fields."""
 
-    def __init__(self, couplings: Couplings, spins: Spins, keys: Array) -> None:
-        self._couplings, self._spins, self._keys = couplings, spins.copy(), keys
-        self._padded = aligned_zeros((len(spins), couplings.width), couplings.bias.dtype)
-        self._fields = self._padded[:, : spins.shape[1]]
-        self._fields[:] = couplings.for_lanes[-1]
-        kernels.raise_fields(self._spins, self._padded, couplings.for_chains)
+    def __init__(self, couplings: Couplings, spins: Spins, held: Array, keys: Array, busy: Array) -> None:
+        self._couplings, self._spins, self._fields = couplings, spins.copy(), couplings.fields(spins)
+        self._own = self._spins, self._fields, held, keys, busy
 
-    def sweep(self, free: Array, sweeps: Any, heat_bath: bool) -> bool:
-        own = self._spins, self._padded, self._keys
-        return kernels.sweep_chains(*own, self._couplings.for_chains, free, sweeps, heat_bath)
+    def sweep(self, order: Array, sweeps: Any, heat_bath: bool) -> None:
+        kernels.sweep_chains(self._own, self._couplings.for_chains, order, sweeps, heat_bath)
 
     def spins(self) -> Spins:
-        return self._spins.copy()
+        return self._spins
 
     def energies(self) -> Array:
-        energies: Array = -0.5 * np.vecdot(
-            self._spins, self._fields.astype(np.float64) + self._couplings.bias
-        )
+        energies = np.empty(len(self._spins))
+        kernels.chain_energies(self._spins, self._fields, self._couplings.bias, energies)
         return energies
 
 
 class Chains:
     """Chains that start from `start`, or at random, with the units that `held` marks fixed.
 
-    They take their random numbers from `rng` in a way that no number of threads changes.
+    `held` is one row for all chains, or a row for each. A sweep visits the units in `order`, if one is given.
+    The chains take their random numbers from `rng` in a way that no number of threads changes; without one
+    they can only descend. `busy` counts, for each chain, the sweeps that flipped a unit.
     """
 
     def __init__(
         self,
         model: Ising,
         count: int,
-        rng: np.random.Generator,
+        rng: np.random.Generator | None,
         held: Spins,
-        start: ArrayLike | None = None,
+        start: Spins | None = None,
         *,
         coldest: float = math.inf,
+        order: Array | None = None,
     ) -> None:
         if count * model.units > _MOST_SPINS:
             raise ValueError(
                 f"{count:,} chains of {model.units:,} units are past the limit of {_MOST_SPINS:,} spins"
             )
-        self.model, self.count, self._rng = model, count, rng
+        self.model, self.count, self._rng, self._held = model, count, rng, held
         self._couplings = Couplings.of(model, coldest)
-        self._free = _in_order(np.flatnonzero(held == 0), self._couplings).astype(np.uint32)
-        self.is_symmetric = not (model.bias.any() or held.any())  # A state and its negative are alike.
+        if order is None:
+            free = np.flatnonzero((np.atleast_2d(held) == 0).any(axis=0))
+            order = _in_order(free, self._couplings).astype(np.uint32)
+        self._order, self.busy = order, np.zeros(count, np.int64)
+        spins, fixed = np.empty((count, model.units), np.int8), np.zeros((count, model.units), bool)
         if start is None:
-            spins = (
-                np.unpackbits(
-                    rng.integers(0, 256, (count, -(-model.units // 8)), np.uint8), axis=1, count=model.units
-                ).view(np.int8)
-                * 2
-                - 1
-            )
-        elif (given := model.spins(start)).shape[:-1] in ((), (1,), (count,)):
-            spins = np.broadcast_to(given, (count, model.units)).copy()
+            assert rng is not None
+            coins = rng.integers(0, 256, (count, -(-model.units // 8)), np.uint8)
+            spins[:] = np.unpackbits(coins, axis=1, count=model.units).view(np.int8) * 2 - 1
+        elif start.shape[:-1] in ((), (1,), (count,)):
+            spins[:] = start
         else:
             raise ValueError(
-                f"start has shape {given.shape}; give one state, or one for each of the {count} chains"
+                f"start has shape {start.shape}; give one state, or one for each of the {count} chains"
             )
-        spins[:, held != 0] = held[held != 0]
-        keys = rng.choice(2**32, count, replace=False).astype(np.uint32).view(np.int32)
-        kind, size, self.sweep_seconds = plan(self._couplings, count)
+        if np.count_nonzero(held):
+            fixed[:] = held
+            np.copyto(spins, held, where=fixed)
+        keys = np.zeros(count, np.int32)
+        if rng is not None:
+            keys = rng.choice(2**32, count, replace=False).astype(np.uint32).view(np.int32)
+        kind, size, self.sweep_seconds = plan(self._couplings, count, cold=rng is None)
         parts = [slice(first, first + size) for first in range(0, count, size)] if model.units else []
-        self._blocks = threads.run(lambda part: kind(self._couplings, spins[part], keys[part]), parts)
+        self._blocks = threads.run(
+            lambda part: kind(self._couplings, spins[part], fixed[part], keys[part], self.busy[part]), parts
+        )
 
-    def advance(self, temperatures: Array, *, heat_bath: bool = False) -> bool:
-        """A sweep at each temperature. Returns whether the last one flipped any unit."""
+    @property
+    def is_symmetric(self) -> bool:
+        """Whether a state and its negative are alike."""
+        return not (self.model.bias.any() or self._held.any())
+
+    def advance(self, temperatures: Array, *, heat_bath: bool = False) -> None:
+        """A sweep at each temperature."""
+        assert self._rng is not None
         halves = np.minimum(temperatures / (2 * self._couplings.unit), 1e30).astype(np.float32)
         keys = self._rng.bit_generator.random_raw(len(halves)).view(np.int32).reshape(-1, 2)
-        return any(
-            self._each(
-                lambda block: block.sweep(self._free, (halves, keys, _NUMBERS), heat_bath), len(halves)
-            )
-        )
+        self._each(lambda block: block.sweep(self._order, (halves, keys, _NUMBERS), heat_bath), len(halves))
 
     def slices(self, sweeps: int) -> Iterator[slice]:
         """Cut a run into slices of about SLICE_SECONDS."""
@@ -143,13 +149,16 @@ class Chains:
 
     def descend(self, most: float = math.inf) -> None:
         """Sweep at temperature 0 until no unit flips, or `most` times."""
-        while most > 0 and self.advance(np.zeros(1)):
-            most -= 1
+        while most > 0:
+            step = int(min(most, len(_COLD[0]), 1 + SLICE_SECONDS / self.sweep_seconds))
+            before, sweeps = self.busy.copy(), (_COLD[0][:step], _COLD[1], _NUMBERS)
+            self._each(lambda block, sweeps=sweeps: block.sweep(self._order, sweeps, False), step)
+            most = most - step if step in self.busy - before else 0
 
     def states(self) -> Spins:
         """Shaped (chains, units)."""
         return np.concatenate(
-            self._each(lambda block: block.spins(), 1) or [np.zeros((self.count, 0), np.int8)]
+            self._each(lambda block: block.spins(), 0.1) or [np.zeros((self.count, 0), np.int8)]
         )
 
     def energies(self) -> Array:
@@ -158,7 +167,7 @@ class Chains:
         energies: Array = np.concatenate(parts) * self._couplings.unit + self.model.offset
         return energies
 
-    def _each(self, work: Any, sweeps: int) -> list[Any]:
+    def _each(self, work: Any, sweeps: float) -> list[Any]:
         if sweeps * self.sweep_seconds < _THREAD_SECONDS:
             return [work(block) for block in self._blocks]
         return threads.run(work, self._blocks)
@@ -180,9 +189,9 @@ def _in_order(units: Array, couplings: Couplings) -> Array:
     return ordered
 
 
-def plan(couplings: Couplings, count: int) -> tuple[type[_Lanes | _Few], int, float]:
+def plan(couplings: Couplings, count: int, *, cold: bool = False) -> tuple[type[_Lanes | _Few], int, float]:
     """The quickest kind and size of block for this many chains, and about the seconds that a sweep of all takes."""
-    units, workers = max(1, len(couplings.bias)), threads.count()
+    units, workers = max(1, len(couplings.bias)), threads.count() if count > 1 else 1
     degree, narrow = couplings.weights.nnz / units, couplings.bias.itemsize / 4
     share = -(-count // workers)
 
@@ -191,10 +200,10 @@ def plan(couplings: Couplings, count: int) -> tuple[type[_Lanes | _Few], int, fl
 
     options: list[tuple[float, type[_Lanes | _Few], int]] = [
         (cycles(size, 8 + 0.6 * size + degree * (1 + size * narrow / 24)), _Lanes, size)
-        for size in (16, 32, 64)
+        for size in (() if cold else (16, 32, 64))  # A descent has few flips, so kept fields win.
     ]
     a_flip = 30 + (units * narrow / 8 if couplings.is_dense else 2 * degree)
-    options.append((cycles(1, 3 + 0.1 * a_flip + 3000 / units), _Few, min(share, 8)))
+    options.append((cycles(1, 3 + 0.1 * a_flip + 3000 / units), _Few, min(share, 32 if cold else 8) or 1))
     cost, kind, size = min(options, key=lambda option: option[0])
     return kind, size, cost * _CYCLE_SECONDS
 
@@ -204,8 +213,7 @@ def rehearse(couplings: Couplings, count: int) -> None:
     kind, size, _ = plan(couplings, count)
     tiny = Couplings(1.0, couplings.weights[:1][:, :1], couplings.bias[:1], exact=True)
     for chains in {min(size, count), count % size or size} if len(tiny.bias) else ():
-        block = kind(tiny, np.ones((chains, 1), np.int8), np.zeros(chains, np.int32))
-        block.sweep(
-            np.zeros(0, np.uint32), (np.zeros(0, np.float32), np.zeros((0, 2), np.int32), _NUMBERS), False
-        )
+        spins, keys = np.ones((chains, 1), np.int8), np.zeros(chains, np.int32)
+        block = kind(tiny, spins, spins < 0, keys, np.zeros(chains, np.int64))
+        block.sweep(np.zeros(0, np.uint32), (*_COLD, _NUMBERS), False)
         block.energies()

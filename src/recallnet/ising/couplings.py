@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from recallnet._kernels.spins import raise_fields
 from recallnet._kernels.vector import LANES, aligned_zeros
 from recallnet.ising.model import Array, Ising
 
@@ -36,7 +37,11 @@ class Couplings:
             model.cache["couplings"] = cls._choose(model)
         couplings: Couplings = model.cache["couplings"]
         if not couplings.exact and couplings.unit > _DIGITS * coldest and couplings.bias.dtype != np.int64:
-            return cls._rounded(model, _largest_field(model) / 2**61, np.int64, exact=False)
+            if "finest" not in model.cache:
+                model.cache["finest"] = cls._rounded(
+                    model, _largest_field(model) / 2**61, np.int64, exact=False
+                )
+            couplings = model.cache["finest"]
         return couplings
 
     @classmethod
@@ -45,7 +50,7 @@ class Couplings:
         if not len(sizes):
             return cls._rounded(model, 1.0, np.int16, exact=True)
         largest, some = _largest_field(model), sizes[:: 1 + len(sizes) // 4096]
-        for unit in float(sizes.min()), 1.0, 0.5, 0.25, 0.125:
+        for unit in float(sizes.min()), 1.0, 0.5, 0.25, 0.125, 1 / model.units:
             if largest < unit * 2**52 and all(
                 np.allclose(np.rint(s / unit), s / unit, rtol=1e-15, atol=0) for s in (some, sizes)
             ):
@@ -63,7 +68,7 @@ class Couplings:
         )
         return cls(unit, weights, np.rint(model.bias / unit).astype(dtype), exact)
 
-    @property
+    @cached_property
     def is_dense(self) -> bool:
         return bool(self.weights.nnz > _DENSE_SHARE * len(self.bias) ** 2)
 
@@ -90,6 +95,23 @@ class Couplings:
         if self.is_dense:
             dense[:, : len(self.bias)] = self.weights.toarray() * 2
         return *self._rows, dense
+
+    @cached_property
+    def anchors(self) -> list[Array]:
+        """States and their padded fields, from which those of other states are worked out. At first, all down."""
+        fields = np.zeros((1, self.width), self.bias.dtype)
+        fields[0, : len(self.bias)] = self.for_lanes[-1]
+        return [np.full((1, len(self.bias)), -1, np.int8), fields]
+
+    def fields(self, spins: Array) -> Array:
+        """The field at each unit of each state, in padded rows."""
+        fields: Array = aligned_zeros((len(spins), self.width), self.bias.dtype)
+        raise_fields(spins, fields, self.for_chains, tuple(self.anchors))
+        return fields
+
+    def expect(self, spins: Array) -> None:
+        """Chains will start near these states, and can do so more quickly."""
+        self.anchors[:] = map(np.concatenate, zip(self.anchors, (spins, self.fields(spins)), strict=True))
 
 
 def _largest_field(model: Ising) -> float:

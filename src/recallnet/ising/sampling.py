@@ -85,12 +85,12 @@ def sample(
             raise ValueError(f"{name} is {value}; it must be at least {least}")
     if not 0 <= temperature < math.inf:
         raise ValueError(f"temperature is {temperature}; it must be finite and not negative")
-    rng = np.random.default_rng(seed)
+    rng, start = np.random.default_rng(seed), None if start is None else model.spins(start)
     if temperature == 0:
         (falling := Chains(model, count, rng, held, start)).descend()
         return _described(falling.states(), model, count, 0, 1)
 
-    chains = len(np.asarray(start)) if start is not None and np.ndim(start) == 2 else min(chains, count)
+    chains = len(start) if start is not None and start.ndim == 2 else min(chains, count)
     automatic = burn_in is None and thin is None and start is None
     if burn_in is None or thin is None:
         spacing, mixed = _trial(model, temperature, held, rng)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from recallnet.plots import Drawn
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Found:
+class Found(Drawn):
     """What a cue brought to mind. It is true when the cue is familiar.
 
     Attributes
@@ -67,8 +69,3 @@ class Found:
         from recallnet.plots.recall import explain
 
         return explain([self])
-
-    def _repr_png_(self) -> bytes:
-        from recallnet.plots.figures import png
-
-        return png(self.plot())
