@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench pictures
 
 demo: .venv/.base
 	$(BIN)/recallnet demo
@@ -18,6 +18,10 @@ lint: .venv/.dev
 
 bench: .venv/.bench
 	for name in nearest store recall media anneal; do $(BIN)/python benchmarks/$$name.py || exit; done
+
+# The tutorials' own code draws their figures.
+pictures: .venv/.dev
+	cd docs/images && ../../$(BIN)/python -m doctest -o ELLIPSIS -o NORMALIZE_WHITESPACE ../tutorial.md ../boltzmann.md
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

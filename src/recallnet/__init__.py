@@ -9,6 +9,11 @@ if TYPE_CHECKING:
     from recallnet.errors import DamagedStoreError as DamagedStoreError
     from recallnet.errors import NewerStoreError as NewerStoreError
     from recallnet.errors import StoreError as StoreError
+    from recallnet.experiments.capacity import capacity as capacity
+    from recallnet.experiments.compare import compare as compare
+    from recallnet.hopfield.modern import DenseMemory as DenseMemory
+    from recallnet.hopfield.modern import ModernHopfield as ModernHopfield
+    from recallnet.hopfield.network import Hopfield as Hopfield
     from recallnet.ising.annealing import anneal as anneal
     from recallnet.ising.dimod_sampler import AnnealingSampler as AnnealingSampler
     from recallnet.ising.model import Ising as Ising
@@ -17,12 +22,19 @@ if TYPE_CHECKING:
     from recallnet.memory.found import Found as Found
     from recallnet.memory.memory import Memory as Memory
     from recallnet.memory.trigger_net import TriggerNet as TriggerNet
+    from recallnet.models import load as load
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that `recallnet --help` imports neither NumPy nor Numba.
 _HOMES = {
     "AnnealingSampler": "ising.dimod_sampler",
+    "DenseMemory": "hopfield.modern",
+    "ModernHopfield": "hopfield.modern",
+    "Hopfield": "hopfield.network",
+    "load": "models",
+    "capacity": "experiments.capacity",
+    "compare": "experiments.compare",
     "Ising": "ising.model",
     "anneal": "ising.annealing",
     "DamagedStoreError": "errors",

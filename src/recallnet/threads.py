@@ -1,18 +1,22 @@
 """The one thread pool. Kernels are serial and release the GIL, so threads run them side by side."""
 
 import os
+import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _local = threading.local()
+_blas: dict[str, Any] = {"users": 0}
+_blas_lock = threading.Lock()
 
 
 def count() -> int:
@@ -55,6 +59,28 @@ def run(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
             if not helper.cancel():
                 helper.result()
     return [results[place] for place in range(len(tasks))]
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep matrix products on their caller's thread, since BLAS's own threads would fight ours for the cores."""
+    from threadpoolctl import ThreadpoolController
+
+    with _blas_lock:
+        if not _blas["users"]:
+            if _blas.get("modules") != len(sys.modules):  # Looking for libraries takes milliseconds.
+                _blas.update(
+                    modules=len(sys.modules), libraries=ThreadpoolController().select(user_api="blas")
+                )
+            _blas["limit"] = _blas["libraries"].limit(limits=1)
+        _blas["users"] += 1
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas["users"] -= 1
+            if not _blas["users"]:
+                _blas["limit"].restore_original_limits()
 
 
 def spans(total: int, most: int) -> list[slice]:

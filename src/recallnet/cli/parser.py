@@ -6,6 +6,8 @@ from typing import Any, NoReturn
 
 from recallnet import __version__
 
+_RULES = ("hebb", "storkey", "projection", "mpf")
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -38,6 +40,7 @@ def build_parser() -> argparse.ArgumentParser:
         return sub.add_argument
 
     net = "the net, if the file's names and shapes do not tell"
+    scheduler = "spread the work over the Dask cluster with this scheduler"
     out = "write the items into this folder"
     strength = "scale arrays by this, from 0 to 1: the faint recall"
 
@@ -158,4 +161,42 @@ def build_parser() -> argparse.ArgumentParser:
     add("--target", metavar="VALUE", type=float, help="stop once this value is reached")
     add("--seed", type=int)
     add("--plot", metavar="PNG", type=Path, nargs="?", const=True, help="draw energy against temperature")
+
+    add = command(
+        "capacity",
+        "experiments",
+        "draw recall against load for Hopfield's learning rules",
+        store=False,
+        writes=True,
+    )
+    add("--rule", nargs="+", action="extend", choices=_RULES, help="by default, all")
+    add("--units", type=positive, default=200, help="the size of the net (200)")
+    add("--loads", metavar="LOAD", type=float, nargs="+", help="patterns a unit; by default from 0.05 to 2")
+    add("--noise", metavar="SHARE", type=float, default=0.0, help="the share of each cue to flip (0)")
+    add("--seed", type=int, default=0)
+    add("--out", metavar="PNG", type=Path, help="by default, the first free recallnet-capacity.png")
+
+    add = command(
+        "compare", "experiments", "run every memory on the same patterns and damage", store=False, writes=True
+    )
+    add(
+        "data",
+        metavar="DATA",
+        nargs="?",
+        default="fashion",
+        help="fashion, letters, random, or an array file",
+    )
+    add("--unseen", metavar="FILE", type=Path, help="patterns never to learn; by default the last of DATA")
+    add("--count", type=positive, help="patterns to learn; by default 100 built-in ones, or all of a file")
+    add(
+        "--damage",
+        metavar="KIND",
+        nargs="+",
+        action="extend",
+        help="such as half, specks, noise or light-specks",
+    )
+    add("--models", nargs="+", action="extend", choices=(*_RULES, "dense", "modern", "trigger", "nearest"))
+    add("--seed", type=int, default=0)
+    add("--scheduler", metavar="ADDRESS", help=scheduler)
+    add("--out", metavar="PNG", type=Path, help="by default, the first free recallnet-compare.png")
     return parser

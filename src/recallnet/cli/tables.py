@@ -88,6 +88,17 @@ def read(
     return table
 
 
+def read_patterns(path: str | Path) -> tuple[Array, Table]:
+    """The one stack of patterns in an array file, and its other columns, such as labels."""
+    table = read(path := Path(path), None, {}, {})
+    stacks = [name for name, values in table.items() if isinstance(values, np.ndarray) and values.ndim > 1]
+    if len(stacks) != 1:
+        raise ValueError(
+            f"{path} must hold one stack of patterns, a pattern a row, but it holds {len(stacks)}"
+        )
+    return table.pop(stacks[0]), table
+
+
 def link(tables: Sequence[tuple[Path, Table]]) -> list[tuple[Path, Table]]:
     """Join files of one net each, row by row: the first of each net, then the second of each, and so on."""
     by_net: dict[str, list[tuple[Path, Table]]] = {}

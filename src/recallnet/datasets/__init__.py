@@ -1,8 +1,9 @@
-"""MNIST and Fashion-MNIST: a sample that ships with the package, and the full sets."""
+"""Letters and a sample of Fashion-MNIST, which ship with the package, and the full MNIST sets."""
 
 import hashlib
 import lzma
 import os
+import string
 import struct
 from dataclasses import dataclass
 from importlib.resources import files
@@ -76,6 +77,17 @@ def fashion_sample() -> Images:
     return Images(
         images[:_SAMPLE_TRAIN], labels[:_SAMPLE_TRAIN], images[_SAMPLE_TRAIN:], labels[_SAMPLE_TRAIN:]
     )
+
+
+def letters(text: str = string.ascii_uppercase) -> NDArray[np.uint8]:
+    """Capital letters as 0/1 images, shaped (letters, 10, 10)."""
+    if strangers := set(text) - set(string.ascii_uppercase):
+        raise ValueError(f"there is no letter {min(strangers)!r}; choose from A to Z")
+    cells = (
+        np.array([list(row) for row in files(__name__).joinpath("letters.txt").read_text().split()]) == "#"
+    )
+    font = cells.reshape(2, 10, 13, 10).transpose(0, 2, 1, 3).reshape(26, 10, 10)
+    return np.array(font[[string.ascii_uppercase.index(letter) for letter in text]], np.uint8)
 
 
 def mnist(folder: Folder = None) -> Images:

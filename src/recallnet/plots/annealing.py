@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from recallnet.plots.figures import ACCENT, GOOD, figure
+from recallnet.plots.figures import ACCENT, GOOD, figure, open_frame
 
 
 def cooling(trace: Any) -> Figure:
@@ -21,5 +21,5 @@ def cooling(trace: Any) -> Figure:
     axes.set(xlabel="temperature", ylabel="energy", title="Energy as the chains cool")
     axes.invert_xaxis()
     axes.legend(frameon=False)
-    axes.spines[["top", "right"]].set_visible(False)
+    open_frame(axes)
     return picture

@@ -1,5 +1,6 @@
 """Patterns as levels and colours, ready to draw."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,3 +35,21 @@ def rgb(image: NDArray[np.float64]) -> NDArray[np.float64]:
     colours = np.stack([image] * 3, axis=2) if image.ndim == 2 else image.copy()
     colours[np.isnan(colours).any(axis=2)] = (0.55, 0.7, 0.9)
     return colours
+
+
+def pictures(patterns: NDArray[Any], span: tuple[float, float] | None = None) -> NDArray[np.float64]:
+    """Patterns as colours on one scale. Flat ones are folded into a square, or the nearest thing to one.
+
+    Binary patterns are drawn as ink on paper.
+    """
+    scaled = levels(patterns) if span is None else (patterns - span[0]) / (span[1] - span[0])
+    if (np.isin(scaled, (0, 1)) | np.isnan(scaled)).all():
+        scaled = 0.92 - 0.8 * scaled
+    if patterns.ndim != 3 and as_image(patterns[0]) is None:
+        size = scaled[0].size
+        side = math.isqrt(size)
+        rows = next((n for n in range(side, side // 2, -1) if size % n == 0), side) if size > 8 else 1
+        scaled = np.pad(scaled.reshape(len(scaled), -1), ((0, 0), (0, -size % rows))).reshape(
+            len(scaled), rows, -1
+        )
+    return np.array([rgb(image if image.ndim == 2 else np.asarray(as_image(image))) for image in scaled])

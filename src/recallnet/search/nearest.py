@@ -1,5 +1,7 @@
 """Exact nearest neighbours."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from recallnet._kernels import nearest as kernels
@@ -12,6 +14,7 @@ from recallnet.search.topk import NOBODY, top_k
 METRICS = {"euclidean": kernels.EUCLIDEAN, "cosine": kernels.COSINE, "dot": kernels.DOT}
 
 _FEW_CUES = 2
+_SHARED_MASK = 64
 _CHECK_COST = 12  # An exact check takes about as long as bounding this many rows by their whole codes.
 
 
@@ -20,17 +23,41 @@ def nearest(patterns: Patterns, cues: Array, k: int, metric: str) -> tuple[Array
     k = min(k, len(patterns))
     if not k or not len(cues):
         return np.zeros((len(cues), k), np.int64), np.zeros((len(cues), k))
-    budget = len(patterns) // _CHECK_COST
-    if 10 * k < budget and (projected := sketch.projected(patterns)):
-        costs, triggers, unfinished = _search(patterns, projected, cues, k, metric, budget)
-        if unfinished.any():
-            again = _search(patterns, sketch.whole(patterns), cues[unfinished], k, metric, NOBODY)
-            costs[unfinished], triggers[unfinished], _ = again
+    if len(cues) >= _SHARED_MASK and cues.dtype.kind == "f" and (unknown := np.isnan(cues)).any():
+        costs, triggers = _by_mask(patterns, cues, unknown, k, metric)
     else:
-        costs, triggers, _ = _search(patterns, sketch.whole(patterns), cues, k, metric, NOBODY)
+        costs, triggers = _pruned(patterns, cues, k, metric)
     if not np.isfinite(costs).all():
         raise ValueError("the distances overflow float64; scale the patterns down")
     return triggers, np.sqrt(costs) if metric == "euclidean" else costs if metric == "cosine" else 0 - costs
+
+
+def _by_mask(patterns: Patterns, cues: Array, unknown: Array, k: int, metric: str) -> tuple[Array, Array]:
+    """No bound holds for a cue with unknown values. Many with one mask get codes of the known columns alone."""
+    costs, triggers = np.empty((len(cues), k)), np.empty((len(cues), k), np.int64)
+    groups, rest = defaultdict(list), np.ones(len(cues), bool)
+    for i, mask in enumerate(np.packbits(unknown, axis=1)):
+        groups[mask.tobytes()].append(i)
+    for some in groups.values():
+        if len(some) >= _SHARED_MASK and 0 < len(known := np.flatnonzero(~unknown[some[0]])) < patterns.dim:
+            narrow = Patterns(patterns.rows.dtype, len(known))
+            narrow.add(patterns.triggers, patterns.rows.take(known, axis=1))
+            found = _search(narrow, sketch.whole(narrow), cues[some].take(known, axis=1), k, metric, NOBODY)
+            costs[some], triggers[some], rest[some] = *found[:2], False
+    if rest.any():
+        costs[rest], triggers[rest] = _pruned(patterns, cues[rest], k, metric)
+    return costs, triggers
+
+
+def _pruned(patterns: Patterns, cues: Array, k: int, metric: str) -> tuple[Array, Array]:
+    budget = len(patterns) // _CHECK_COST
+    if 10 * k >= budget or not (projected := sketch.projected(patterns)):
+        return _search(patterns, sketch.whole(patterns), cues, k, metric, NOBODY)[:2]
+    costs, triggers, unfinished = _search(patterns, projected, cues, k, metric, budget)
+    if unfinished.any():
+        again = _search(patterns, sketch.whole(patterns), cues[unfinished], k, metric, NOBODY)
+        costs[unfinished], triggers[unfinished], _ = again
+    return costs, triggers
 
 
 def _search(

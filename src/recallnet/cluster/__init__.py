@@ -1,0 +1,1 @@
+"""Memories and work spread over a Dask cluster."""

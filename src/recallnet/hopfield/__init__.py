@@ -1,0 +1,1 @@
+"""Attractor memories: the Hopfield net, the dense memory and the modern Hopfield net."""
