@@ -6,11 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from recallnet import damage as damage
     from recallnet import datasets as datasets
+    from recallnet.boltzmann.classifier import DBNClassifier as DBNClassifier
+    from recallnet.boltzmann.dbn import DBN as DBN
+    from recallnet.boltzmann.machine import BoltzmannMachine as BoltzmannMachine
+    from recallnet.boltzmann.rbm import RBM as RBM
     from recallnet.errors import DamagedStoreError as DamagedStoreError
     from recallnet.errors import NewerStoreError as NewerStoreError
     from recallnet.errors import StoreError as StoreError
     from recallnet.experiments.capacity import capacity as capacity
     from recallnet.experiments.compare import compare as compare
+    from recallnet.formats.models import load as load
     from recallnet.hopfield.modern import DenseMemory as DenseMemory
     from recallnet.hopfield.modern import ModernHopfield as ModernHopfield
     from recallnet.hopfield.network import Hopfield as Hopfield
@@ -22,7 +27,6 @@ if TYPE_CHECKING:
     from recallnet.memory.found import Found as Found
     from recallnet.memory.memory import Memory as Memory
     from recallnet.memory.trigger_net import TriggerNet as TriggerNet
-    from recallnet.models import load as load
 
 __version__ = "0.1.0"
 
@@ -32,9 +36,13 @@ _HOMES = {
     "DenseMemory": "hopfield.modern",
     "ModernHopfield": "hopfield.modern",
     "Hopfield": "hopfield.network",
-    "load": "models",
+    "load": "formats.models",
     "capacity": "experiments.capacity",
     "compare": "experiments.compare",
+    "BoltzmannMachine": "boltzmann.machine",
+    "DBN": "boltzmann.dbn",
+    "DBNClassifier": "boltzmann.classifier",
+    "RBM": "boltzmann.rbm",
     "Ising": "ising.model",
     "anneal": "ising.annealing",
     "DamagedStoreError": "errors",

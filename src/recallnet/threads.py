@@ -6,7 +6,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -59,6 +59,12 @@ def run(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
             if not helper.cancel():
                 helper.result()
     return [results[place] for place in range(len(tasks))]
+
+
+def run_products(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """`run`, for work that multiplies matrices. A lone task has BLAS's threads instead of ours."""
+    with serial_blas() if len(tasks) > 1 else nullcontext():
+        return run(work, tasks)
 
 
 @contextmanager

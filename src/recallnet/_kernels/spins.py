@@ -16,10 +16,12 @@ from recallnet._kernels.vector import (
     LANES,
     bits,
     doubles,
+    lane_numbers,
     lanes_of,
     load,
     load_like,
     log,
+    mix,
     singles,
     store,
     total,
@@ -30,18 +32,10 @@ _COMPARED = 1024  # The units by which anchors are compared.
 
 
 @helper
-def _mix(x: Any) -> Any:
-    """A bijection of 32-bit lanes in which each bit sways all others. The constants are Chris Wellons's."""
-    x = (x ^ ((x >> 16) & 0xFFFF)) * 0x7FEB352D
-    x = (x ^ ((x >> 15) & 0x1FFFF)) * 0x846CA68B
-    return x ^ ((x >> 16) & 0xFFFF)
-
-
-@helper
-def _draw(numbers: Any, sweep_keys: Any, sweep: int, draws: Any) -> None:
+def _draw(sweep_keys: Any, sweep: int, draws: Any) -> None:
     """A random word for each unit, which every chain then mixes with its own key."""
     for i in range(0, len(draws) - LANES + 1, LANES):
-        store(draws, i, _mix(_mix((load(numbers, 0) + i) ^ sweep_keys[sweep, 0]) + sweep_keys[sweep, 1]))
+        store(draws, i, mix(mix((lane_numbers() + i) ^ sweep_keys[sweep, 0]) + sweep_keys[sweep, 1]))
 
 
 @helper
@@ -78,14 +72,14 @@ def sweep_lanes(own: Any, couplings: Any, order: Any, sweeps: Any, heat_bath: bo
     `busy` counts, for each chain, the sweeps that flipped a unit. At temperature 0, chains at rest are skipped.
     """
     words, movable, keys, busy = own
-    half_temperatures, sweep_keys, numbers = sweeps
+    half_temperatures, sweep_keys = sweeps
     draws, at_rest = np.zeros(len(words) + LANES, np.int32), False
     lane_keys = load_like(keys, 0, lanes_of(words[0]))
     for sweep in range(len(half_temperatures)):
         changed, half_temperature = 0, half_temperatures[sweep]
         if at_rest and half_temperature == 0:
             continue
-        _draw(numbers, sweep_keys, sweep, draws)
+        _draw(sweep_keys, sweep, draws)
         for i in order:
             field = _field(words, i, couplings)
             stability = singles(where(lanes_of(words[i]), field, 0 - field))
@@ -150,7 +144,7 @@ def sweep_chains(own: Any, couplings: Any, order: Any, sweeps: Any, heat_bath: b
     Rows of `fields` are padded to whole vectors. `couplings` ends in such rows of doubled couplings, or none.
     """
     spins, fields, held, keys, busy = own
-    half_temperatures, sweep_keys, numbers = sweeps
+    half_temperatures, sweep_keys = sweeps
     count, width = fields.shape
     draws, thresholds, at_rest = np.zeros(width, np.int32), np.zeros((count, width), np.float32), False
     for sweep in range(len(half_temperatures)):
@@ -158,7 +152,7 @@ def sweep_chains(own: Any, couplings: Any, order: Any, sweeps: Any, heat_bath: b
         if at_rest and half_temperature == 0:
             continue
         if half_temperature > 0 or (sweep and half_temperatures[sweep - 1] > 0):
-            _draw(numbers, sweep_keys, sweep, draws)
+            _draw(sweep_keys, sweep, draws)
             for c in range(count):
                 for i in range(0, width, LANES):
                     store(

@@ -23,6 +23,11 @@ LANES = 16
 I32 = ir.IntType(32)
 
 
+def padded(count: int) -> int:
+    """For Python callers: this many values, rounded up to whole vectors."""
+    return count + -count % LANES
+
+
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
     """For Python callers: an array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
@@ -186,6 +191,12 @@ def load_like(_: Any, array: Any, offset: Any, like: Any) -> Any:
 
 
 @operation
+def lane_numbers(_: Any) -> Any:
+    """0, 1, 2 and so on."""
+    return Vector(types.int32)(), lambda *_: ir.Constant(ir.VectorType(I32, LANES), list(range(LANES)))
+
+
+@operation
 def lowest_bit(_: Any, value: Any) -> Any:
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))
@@ -256,3 +267,20 @@ def log(x: Any) -> Any:
     m = as_singles((word & 0x007FFFFF) | 0x3F800000) - 1
     series = 0.99949556 + m * (-0.49190896 + m * (0.28947478 + m * (-0.13606275 + m * 0.03215845)))
     return singles((word >> 23) - 127) * 0.69314718 + m * series
+
+
+@helper
+def exp(x: Any) -> Any:
+    """Of float32 lanes from -80 to 80, to within a share of 0.000001."""
+    whole = integers(x * 1.442695 + 127.5)
+    r = x - (singles(whole) - 127) * 0.69314575 - (singles(whole) - 127) * 1.4286068e-6
+    series = 1 + r * (1 + r * (0.5 + r * (1 / 6 + r * (1 / 24 + r * (1 / 120 + r * (1 / 720))))))
+    return as_singles(whole << 23) * series
+
+
+@helper
+def mix(x: Any) -> Any:
+    """A bijection of 32-bit lanes in which each bit sways all others. The constants are Chris Wellons's."""
+    x = (x ^ ((x >> 16) & 0xFFFF)) * 0x7FEB352D
+    x = (x ^ ((x >> 15) & 0x1FFFF)) * 0x846CA68B
+    return x ^ ((x >> 16) & 0xFFFF)

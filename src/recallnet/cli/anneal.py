@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from recallnet.cli.pictures import output_path, write_png
-from recallnet.cli.show import count, progress, report
+from recallnet.cli.show import count, report, share_bar
 from recallnet.ising.annealing import anneal
 from recallnet.ising.problem import Problem
 
@@ -13,7 +13,7 @@ _NAMES = {"graph": "Cut", "qubo": "Value", "ising": "Energy"}
 def run_anneal(args: Namespace) -> None:
     plot = args.plot and output_path(None if args.plot is True else args.plot, "anneal.png", args)
     problem = Problem.read(args.file, form=args.form, maximize=args.maximize)
-    with progress(None, "annealing", total=1.0, bar_format="{l_bar}{bar}| {elapsed}{postfix}") as bar:
+    with share_bar("annealing") as bar:
 
         def advance(done: float, energy: float) -> None:
             bar.set_postfix_str(f"best {problem.value(energy):.10g}", refresh=False)

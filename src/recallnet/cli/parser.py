@@ -199,4 +199,35 @@ def build_parser() -> argparse.ArgumentParser:
     add("--seed", type=int, default=0)
     add("--scheduler", metavar="ADDRESS", help=scheduler)
     add("--out", metavar="PNG", type=Path, help="by default, the first free recallnet-compare.png")
+
+    add = command(
+        "train", "models", "train an RBM, a deep belief net or a Boltzmann machine", store=False, writes=True
+    )
+    add("model", metavar="MODEL", type=Path, help="the model's file, such as digits.npz")
+    add("data", metavar="DATA", type=Path, help="an IDX, .npy, .npz or CSV file, a pattern a row")
+    add("labels", metavar="LABELS", type=Path, nargs="?", help="a file of labels, for a classifier")
+    add(
+        "--kind",
+        choices=("rbm", "dbn", "classifier", "boltzmann"),
+        help="by default an RBM, or with LABELS a classifier",
+    )
+    add("--hidden", metavar="N", type=int, nargs="+", help="the units of each hidden layer")
+    add("--epochs", type=positive)
+    add("--learning-rate", metavar="RATE", type=float)
+    add("--batch-size", metavar="N", type=positive)
+    add("--seed", type=int)
+    add("--resume", action="store_true", help="go on training MODEL")
+    add("--test", metavar="FILE", type=Path, help="then score these patterns")
+    add("--test-labels", metavar="FILE", type=Path)
+    add("--plot", metavar="PNG", type=Path, nargs="?", const=True, help="draw the filters")
+    add("--curve", metavar="PNG", type=Path, nargs="?", const=True, help="draw the learning curve")
+
+    add = command("sample", "models", "draw patterns from a trained model", store=False, writes=True)
+    add("model", metavar="MODEL", type=Path)
+    add("--count", type=positive, default=32, help="patterns to draw (32)")
+    add("--means", action="store_true", help="end on the visible units' means, which makes cleaner pictures")
+    add("--fill", metavar="FILE", type=Path, help="instead, fill in the NaN or empty cells of these patterns")
+    add("--seed", type=int)
+    add("--out", metavar="PNG", type=Path, help="by default, the first free recallnet-samples.png")
+    add("--array", metavar="NPY", type=Path, help="write the patterns too")
     return parser

@@ -17,7 +17,7 @@ def output_path(chosen: Path | None, default: str, args: Namespace) -> Path:
     if chosen is None:
         return free_name(Path(f"recallnet-{default}"))
     if chosen.suffix.lower() != Path(default).suffix:
-        raise ValueError(f"{chosen}: the picture's name must end in {Path(default).suffix}")
+        raise ValueError(f"{chosen}: the name must end in {Path(default).suffix}")
     if chosen.exists() and not args.force:
         raise FileExistsError(errno.EEXIST, "already exists", str(chosen))
     return chosen

@@ -31,6 +31,11 @@ def progress(steps: Iterable[Any] | None, title: str, **options: Any) -> Any:
     return tqdm(steps, desc=title, delay=0.3, leave=False, disable=not sys.stderr.isatty(), **options)
 
 
+def share_bar(title: str) -> Any:
+    """A progress bar that runs from 0 to 1."""
+    return progress(None, title, total=1.0, bar_format="{l_bar}{bar}| {elapsed}{postfix}")
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 

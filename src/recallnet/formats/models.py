@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
+from importlib import import_module
 from pathlib import Path
 from typing import Any, Self
 
@@ -17,10 +18,11 @@ Place = str | os.PathLike[str]
 Fields = dict[str, Any]
 
 _HEADER = "recallnet"
+_KINDS = ("Hopfield", "DenseMemory", "ModernHopfield", "BoltzmannMachine", "RBM", "DBN", "DBNClassifier")
 
 
 class Saved:
-    """A model that `_fields` describes whole, as arrays, JSON values, and lists and mappings of those."""
+    """A model that `_fields` describes whole, as arrays, JSON values, other models, and lists and mappings of those."""
 
     def _fields(self) -> Fields:
         raise NotImplementedError
@@ -34,6 +36,11 @@ class Saved:
         arrays: dict[str, Any] = {}
 
         def set_apart(value: Any) -> Any:
+            if isinstance(value, Saved):
+                return {
+                    "__model__": next(k.__name__ for k in type(value).__mro__ if k.__name__ in _KINDS),
+                    "fields": value._fields(),
+                }
             if isinstance(value, np.generic):
                 return value.item()
             if not isinstance(value, np.ndarray):
@@ -43,8 +50,7 @@ class Saved:
             arrays[name := f"array{len(arrays)}"] = value
             return {"__array__": name}
 
-        header = {"format": FORMAT, "kind": type(self).__name__, "fields": self._fields()}
-        arrays[_HEADER] = np.array(json.dumps(header, default=set_apart))
+        arrays[_HEADER] = np.array(json.dumps({"format": FORMAT, "model": self}, default=set_apart))
         with new_file(Path(path).expanduser(), overwrite=overwrite) as scratch, scratch.open("wb") as file:
             np.savez(file, **arrays)
             file.flush()
@@ -53,24 +59,30 @@ class Saved:
     @classmethod
     def load(cls, path: Place) -> Self:
         """The model that `save` wrote."""
-        kind, fields = read_model(path)
-        if kind != cls.__name__:
-            raise ValueError(f"{path} holds a {kind}, not a {cls.__name__}; recallnet.load opens any model")
-        return cls._from_fields(fields)
+        if not isinstance(model := load(path), cls):
+            raise ValueError(
+                f"{path} holds a {type(model).__name__}, not a {cls.__name__}; recallnet.load opens any model"
+            )
+        return model
 
 
-def read_model(path: Place) -> tuple[str, Fields]:
-    """The name of a saved model's class, and its fields."""
+def load(path: Place) -> Any:
+    """The model, of any kind, that its `save` method wrote to this file."""
     arrays = read_numpy(Path(path).expanduser())
     if _HEADER not in arrays:
         raise ValueError(f"{path} is not a model that recallnet saved")
+    if (version := json.loads(str(arrays[_HEADER]))["format"]) > FORMAT:
+        raise ValueError(f"{path} has model format {version}; upgrade recallnet to read it")
 
     def put_back(value: Mapping[str, Any]) -> Any:
+        if "__model__" in value:
+            if value["__model__"] not in _KINDS:
+                raise ValueError(
+                    f"{path} holds a {value['__model__']!r}, which is none of {', '.join(_KINDS)}"
+                )
+            return getattr(import_module("recallnet"), value["__model__"])._from_fields(value["fields"])
         if "__objects__" in value:
             return np.array(value["__objects__"], object)
         return arrays[value["__array__"]] if "__array__" in value else value
 
-    header = json.loads(str(arrays[_HEADER]), object_hook=put_back)
-    if header["format"] > FORMAT:
-        raise ValueError(f"{path} has model format {header['format']}; upgrade recallnet to read it")
-    return header["kind"], header["fields"]
+    return json.loads(str(arrays[_HEADER]), object_hook=put_back)["model"]

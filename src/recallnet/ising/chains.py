@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from recallnet import threads
 from recallnet._kernels import spins as kernels
-from recallnet._kernels.vector import LANES
 from recallnet.ising.couplings import Couplings
 from recallnet.ising.model import Array, Ising
 
@@ -20,7 +19,6 @@ Spins = NDArray[np.int8]
 SLICE_SECONDS = 0.05  # After which Ctrl-C, a time limit and a progress bar get their turn.
 _THREAD_SECONDS = 1e-4  # Less work than this is not worth waking a thread for.
 _CYCLE_SECONDS = 3e-10
-_NUMBERS = np.arange(LANES, dtype=np.int32)
 _COLD = np.zeros(32, np.float32), np.zeros((32, 2), np.int32)  # Temperatures and keys for a descent.
 _MOST_SPINS = 2**33
 
@@ -140,7 +138,7 @@ class Chains:
         assert self._rng is not None
         halves = np.minimum(temperatures / (2 * self._couplings.unit), 1e30).astype(np.float32)
         keys = self._rng.bit_generator.random_raw(len(halves)).view(np.int32).reshape(-1, 2)
-        self._each(lambda block: block.sweep(self._order, (halves, keys, _NUMBERS), heat_bath), len(halves))
+        self._each(lambda block: block.sweep(self._order, (halves, keys), heat_bath), len(halves))
 
     def slices(self, sweeps: int) -> Iterator[slice]:
         """Cut a run into slices of about SLICE_SECONDS."""
@@ -151,7 +149,7 @@ class Chains:
         """Sweep at temperature 0 until no unit flips, or `most` times."""
         while most > 0:
             step = int(min(most, len(_COLD[0]), 1 + SLICE_SECONDS / self.sweep_seconds))
-            before, sweeps = self.busy.copy(), (_COLD[0][:step], _COLD[1], _NUMBERS)
+            before, sweeps = self.busy.copy(), (_COLD[0][:step], _COLD[1])
             self._each(lambda block, sweeps=sweeps: block.sweep(self._order, sweeps, False), step)
             most = most - step if step in self.busy - before else 0
 
@@ -215,5 +213,5 @@ def rehearse(couplings: Couplings, count: int) -> None:
     for chains in {min(size, count), count % size or size} if len(tiny.bias) else ():
         spins, keys = np.ones((chains, 1), np.int8), np.zeros(chains, np.int32)
         block = kind(tiny, spins, spins < 0, keys, np.zeros(chains, np.int64))
-        block.sweep(np.zeros(0, np.uint32), (*_COLD, _NUMBERS), False)
+        block.sweep(np.zeros(0, np.uint32), _COLD, False)
         block.energies()

@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from recallnet._kernels.spins import raise_fields
-from recallnet._kernels.vector import LANES, aligned_zeros
+from recallnet._kernels.vector import aligned_zeros, padded
 from recallnet.ising.model import Array, Ising
 
 _DIGITS = 1e-4
@@ -87,7 +87,7 @@ class Couplings:
 
     @property
     def width(self) -> int:
-        return len(self.bias) + -len(self.bias) % LANES
+        return padded(len(self.bias))
 
     @cached_property
     def for_chains(self) -> tuple[Array, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from recallnet._kernels import keypoints as kernels
-from recallnet._kernels.vector import LANES
+from recallnet._kernels.vector import padded
 from recallnet.search.patterns import Array
 
 SIDE = 560  # Keypoints are found on a copy no larger than this,
@@ -100,7 +100,7 @@ def _octaves(grey: Array) -> list[tuple[Array, Array]]:
     image = grey * np.float32(255 / max(high - low, 32))  # A dim copy must give the same blobs.
     while min(image.shape) >= 12:
         height, width = image.shape
-        levels = np.empty((kernels.STEPS + 3, height, width + -width % LANES), np.float32)
+        levels = np.empty((kernels.STEPS + 3, height, padded(width)), np.float32)
         start = levels[0 if octaves else -1]
         start[:, :width], start[:, width:] = image, image[:, -1:]
         for level in range(bool(octaves), len(levels)):

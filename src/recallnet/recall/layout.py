@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from recallnet._kernels.vector import LANES
+from recallnet._kernels.vector import padded
 from recallnet.search.patterns import Array
 
 MOST_SHIFT = 2
@@ -28,7 +28,7 @@ class Layout:
         ):
             self.steps[int(np.argmax(sides))] += 1
         self.shape, self.dim = tuple(sides), math.prod(sides)
-        self.padded = self.dim + -self.dim % LANES
+        self.padded = padded(self.dim)
         places = np.indices(self.shape).reshape(len(shape), -1)
         self._places, self._sides = places[list(axes)], np.array([self.shape[a] for a in axes], int)
         self.strides = strides = np.array([math.prod(self.shape[a + 1 :]) for a in axes], int)

@@ -10,7 +10,7 @@ import numpy as np
 
 from recallnet._kernels import sketch as kernels
 from recallnet._kernels.bytewise import MAX_BYTES
-from recallnet._kernels.vector import LANES
+from recallnet._kernels.vector import LANES, padded
 from recallnet.search.patterns import Array, Derived, Patterns
 
 _NO_BASIS = np.zeros((0, 0), np.float32)
@@ -23,7 +23,7 @@ _GROWTH = 4  # A sketch is fitted again when the patterns have grown this many t
 class Sketch(Derived):
     def __init__(self, patterns: Patterns, centre: Array | float, basis: Array = _NO_BASIS) -> None:
         self.basis = basis
-        self.centre = np.zeros(-(-patterns.dim // LANES) * LANES)
+        self.centre = np.zeros(padded(patterns.dim))
         self.centre[: patterns.dim] = centre
         self.width = basis.shape[1] or patterns.dim
         self._rows_are_codes = patterns.rows.dtype == np.uint8 and not basis.size

@@ -1,7 +1,6 @@
 """The scan's other merge: a softmax over the patterns, by a function that falls with distance."""
 
 from collections.abc import Callable
-from contextlib import nullcontext
 
 import numpy as np
 
@@ -46,10 +45,9 @@ def blend(patterns: Patterns, cues: Array, separation: Separation, term: Separat
     if len(left):
         _centred(patterns)
         groups = [left[part] for part in threads.spans(len(left), _BLOCK_CUES)]
-        with threads.serial_blas() if len(groups) > 1 else nullcontext():
-            parts = threads.run(
-                lambda some: _blend_all(patterns, cues[some], known[some], separation, term), groups
-            )
+        parts = threads.run_products(
+            lambda some: _blend_all(patterns, cues[some], known[some], separation, term), groups
+        )
         means[left], sums[left] = map(np.concatenate, zip(*parts, strict=True))
     return means, sums
 

@@ -1,0 +1,1 @@
+"""Learning energy models, as scikit-learn estimators."""
