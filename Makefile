@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint bench pictures
+.PHONY: demo test lint bench figures pictures
 
 demo: .venv/.base
 	$(BIN)/recallnet demo
@@ -17,11 +17,14 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 bench: .venv/.bench
-	for name in nearest store recall media anneal; do $(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python benchmarks/table.py
+
+figures: bench
+	for name in store scale recall media anneal hopfield boltzmann; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 # The tutorials' own code draws their figures.
 pictures: .venv/.dev
-	cd docs/images && ../../$(BIN)/python -m doctest -o ELLIPSIS -o NORMALIZE_WHITESPACE ../tutorial.md ../boltzmann.md
+	cd docs/images && ../../$(BIN)/python -m doctest -o ELLIPSIS -o NORMALIZE_WHITESPACE ../tutorial.md ../boltzmann.md && rm clothes.npz
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

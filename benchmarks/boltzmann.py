@@ -4,7 +4,7 @@ import sys
 import time
 
 import numpy as np
-from common import DATA, header, once, row, seconds, show_blas
+from common import DATA, header, once, row, show_blas
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
@@ -22,25 +22,6 @@ def greys(name):
 
 def binarised(rows):
     return (np.random.default_rng(0).random(rows.shape, np.float32) < rows).astype(np.float32)
-
-
-def epochs():
-    header("784 x 500, float32", "Work", "Ours, s", "BernoulliRBM, s", "Ratio")
-    for name in "mnist", "fashion-mnist":
-        X = greys(name)[0]
-        for size in 10, 100:
-            models = [
-                kind(500, batch_size=size, n_iter=2, learning_rate=0.05) for kind in (rn.RBM, BernoulliRBM)
-            ]
-            ours, theirs = (once(lambda m=m, X=X: m.fit(X)) / 2 for m in models)
-            row(name, f"An epoch at batch {size}", ours, theirs, theirs / ours)
-        for title, rows in (
-            ("transform", X),
-            ("transform, float64", X.astype(float)),
-            ("transform, one row", X[:1]),
-        ):
-            ours, theirs = (seconds(lambda m=m, rows=rows: m.transform(rows), 9) for m in models)
-            row(name, title, ours, theirs, theirs / ours)
 
 
 def race():
@@ -110,6 +91,6 @@ def digits():
 if __name__ == "__main__":
     show_blas()
     rn.RBM(500, n_iter=1).fit(np.eye(784))  # Loads the kernels.
-    for part in epochs, race, digits, likelihoods, classifiers:
+    for part in race, digits, likelihoods, classifiers:
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 import recallnet as rn
 
-DATA = Path(os.environ.get("RECALLNET_DATA", "../shared/data"))
+DATA = Path(os.environ.get("RECALLNET_DATA", "../shared/data")).resolve()
 
 
 def images(name):

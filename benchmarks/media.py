@@ -7,103 +7,23 @@ text. Here the cues come from the other photographs, the other speakers and the 
 `bible` command of Debian's bible-kjv). Each peer gets the one threshold that lets 1% of unseen cues through.
 """
 
-import io
-import subprocess
 import sys
 import tempfile
 import time
 import wave
 from pathlib import Path
 
-import av
 import cv2
-import faiss
 import numpy as np
 import spoil_media
 from common import DATA, header, once, row, seconds
-from PIL import Image, ImageOps
+from inputs import bible_lines
+from peers import LogMel, RootSift
+from PIL import Image
 from rapidfuzz import fuzz, process
 
 import recallnet as rn
 from recallnet.recall.texts import fold
-
-
-class RootSift:
-    """OpenCV's keypoints, matched by faiss and checked by RANSAC; then mirrored; then by thumbnail."""
-
-    def __init__(self):
-        self.sift, self.index, self.places, self.owners, self.thumbnails = (
-            cv2.SIFT_create(500),
-            faiss.IndexFlatL2(128),
-            [],
-            [],
-            [],
-        )
-
-    def features(self, picture):
-        points, descriptors = self.sift.detectAndCompute(np.asarray(picture.convert("L")), None)
-        descriptors = np.zeros((0, 128), np.float32) if descriptors is None else descriptors
-        return np.array([p.pt for p in points]), np.sqrt(descriptors / descriptors.sum(axis=1, keepdims=True))
-
-    def thumbnail(self, picture):
-        values = np.asarray(picture.convert("RGB").resize((32, 32)), np.float32).ravel()
-        return (values - values.mean()) / (values.std() * np.sqrt(values.size) + 1e-9)
-
-    def learn(self, path):
-        places, descriptors = self.features(picture := Image.open(path))
-        self.index.add(descriptors)
-        self.places += list(places)
-        self.owners += [len(self.thumbnails)] * len(places)
-        self.thumbnails.append(self.thumbnail(picture))
-
-    def recall(self, picture):
-        for view in picture, ImageOps.mirror(picture):
-            places, descriptors = self.features(view)
-            if not len(descriptors):
-                continue
-            distances, ids = self.index.search(descriptors, 2)
-            good = np.flatnonzero(distances[:, 0] < 0.64 * distances[:, 1])
-            if len(good) >= 9:
-                owners = np.array([self.owners[i] for i in ids[good, 0]])
-                good = good[owners == (owner := np.bincount(owners).argmax())]
-                targets = np.array([self.places[i] for i in ids[good, 0]])
-                if (
-                    len(good) >= 9
-                    and (inliers := cv2.estimateAffinePartial2D(places[good], targets)[1].sum()) >= 9
-                ):
-                    return owner, inliers
-        likeness = np.array(self.thumbnails) @ self.thumbnail(picture)
-        return likeness.argmax(), likeness.max()
-
-
-class LogMel:
-    """Sliding correlation of log spectrograms with a raised floor."""
-
-    def __init__(self, clips):
-        self.tape = np.concatenate(parts := [np.pad(self.frames(x), [(8, 8), (0, 0)]) for x in clips])
-        self.owners = np.repeat(range(len(parts)), list(map(len, parts)))
-        self.sums = np.cumsum([self.tape.sum(axis=1), np.square(self.tape).sum(axis=1)], axis=1, dtype=float)
-
-    @staticmethod
-    def frames(samples):
-        power = (
-            abs(np.fft.rfft(np.lib.stride_tricks.sliding_window_view(samples, 256)[::80] * np.hanning(256)))
-            ** 2
-        )
-        bands = np.add.reduceat(power, np.unique(np.geomspace(2, 120, 40).astype(int)), axis=1)
-        return np.log1p(bands / (1e-3 * bands.max())).astype(np.float32)
-
-    def recall(self, cue):
-        if isinstance(cue, bytes):
-            frames = list(av.open(io.BytesIO(cue)).decode(audio=0))
-            cue = np.concatenate([frame.to_ndarray()[0] for frame in frames]), frames[0].sample_rate
-        window = self.frames(spoil_media.resampled(cue[0].astype(float), 8000 / cue[1]))
-        window, n = window - window.mean(), len(window)
-        products = window @ self.tape.T
-        dots = sum(products[f, f + 1 : len(self.tape) - n + f + 1] for f in range(n))
-        sums, squares = self.sums[:, n:] - self.sums[:, :-n]
-        scores = dots / np.sqrt(squares - sums**2 / window.size + 1e-6) / np.linalg.norm(window)
-        return self.owners[scores.argmax() + n // 2], scores.max()
 
 
 def compare(title, peer_name, kinds, seen, unseen, memory, net, peer, right=None):
@@ -181,11 +101,7 @@ def sounds():
 
 
 def text():
-    book = subprocess.check_output(["bible", "-l80", "gen1:1-rev22:21"], text=True)
-    lines = dict.fromkeys(
-        line for raw in book.splitlines() if len(line := raw.strip().lstrip("0123456789 ")) >= 40
-    )
-    lines = np.random.default_rng(2027).permutation(list(lines)).tolist()
+    lines = bible_lines()
     memory, folded = rn.Memory(), [fold(line) for line in lines[:10_000]]
     memory.learn_many({"line": lines[:10_000]})
     whole = "\n".join(folded)

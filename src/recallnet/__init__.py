@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from recallnet.boltzmann.dbn import DBN as DBN
     from recallnet.boltzmann.machine import BoltzmannMachine as BoltzmannMachine
     from recallnet.boltzmann.rbm import RBM as RBM
+    from recallnet.cluster.sharded import ShardedMemory as ShardedMemory
     from recallnet.errors import DamagedStoreError as DamagedStoreError
     from recallnet.errors import NewerStoreError as NewerStoreError
     from recallnet.errors import StoreError as StoreError
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
     from recallnet.memory.memory import Memory as Memory
     from recallnet.memory.trigger_net import TriggerNet as TriggerNet
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `recallnet --help` imports neither NumPy nor Numba.
 _HOMES = {
@@ -43,6 +44,7 @@ _HOMES = {
     "DBN": "boltzmann.dbn",
     "DBNClassifier": "boltzmann.classifier",
     "RBM": "boltzmann.rbm",
+    "ShardedMemory": "cluster.sharded",
     "Ising": "ising.model",
     "anneal": "ising.annealing",
     "DamagedStoreError": "errors",
@@ -54,8 +56,9 @@ _HOMES = {
     "StoreError": "errors",
     "TriggerNet": "memory.trigger_net",
 }
+_OF_EXTRAS = ("AnnealingSampler", "ShardedMemory")
 _MODULES = ("damage", "datasets")
-__all__ = [name for name in (*_HOMES, *_MODULES) if name != "AnnealingSampler"]  # That needs an extra.
+__all__ = [name for name in (*_HOMES, *_MODULES) if name not in _OF_EXTRAS]
 
 
 def __getattr__(name: str) -> Any:

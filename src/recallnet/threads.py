@@ -21,8 +21,8 @@ _blas_lock = threading.Lock()
 
 def count() -> int:
     """The threads that this caller may use: RECALLNET_THREADS, or else every core. A worker gets one."""
-    if getattr(_local, "is_worker", False):
-        return 1
+    if limited := getattr(_local, "limit", 0):
+        return int(limited)
     if setting := os.environ.get("RECALLNET_THREADS"):
         if not setting.isdecimal() or int(setting) < 1:
             raise ValueError(f"RECALLNET_THREADS is {setting!r}; set it to 1 or more")
@@ -39,16 +39,15 @@ def run(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     results: dict[int, Result] = {}
 
     def drain() -> None:
-        _local.is_worker = True
         try:
-            while True:
-                try:
-                    place, task = waiting.popleft()
-                except IndexError:
-                    return
-                results[place] = work(task)
+            with limit(1):
+                while True:
+                    try:
+                        place, task = waiting.popleft()
+                    except IndexError:
+                        return
+                    results[place] = work(task)
         finally:
-            _local.is_worker = False
             waiting.clear()
 
     helpers = [_pool(threads - 1).submit(drain) for _ in range(min(threads, len(tasks)) - 1)]
@@ -59,6 +58,16 @@ def run(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
             if not helper.cancel():
                 helper.result()
     return [results[place] for place in range(len(tasks))]
+
+
+@contextmanager
+def limit(threads: int) -> Iterator[None]:
+    """Give this caller only so many threads, as a task must when its pool or its cluster has the other cores."""
+    before, _local.limit = getattr(_local, "limit", 0), threads
+    try:
+        yield
+    finally:
+        _local.limit = before
 
 
 def run_products(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:

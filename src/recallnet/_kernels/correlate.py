@@ -10,6 +10,7 @@ from recallnet._kernels.jit import kernel
 from recallnet._kernels.vector import LANES, bits, doubles, load, lowest_bit, singles, store, total, where
 
 _BLOCK = 8 * GROUP
+_TIE = 1 - 1e-6  # Lets a tie reach the heap, so that the order of the rows decides nothing.
 
 
 @kernel
@@ -67,7 +68,7 @@ def prepare(values: Any, weights: Any, tiles: Any, stats: Any) -> None:
 
 @kernel
 def scan(stored: Any, start: int, stop: int, asked: Any, first_view: int, costs: Any, ids: Any) -> None:
-    """Offer minus the squared correlation of rows `start:stop` to each view's heap.
+    """Offer minus the squared correlation of rows `start:stop` to each view's heap, unless it is 0.
 
     A view takes only the rows that `allowed[owners[view]]` marks, if `allowed` has rows.
     """
@@ -79,7 +80,7 @@ def scan(stored: Any, start: int, stop: int, asked: Any, first_view: int, costs:
     floors = np.full(count + LANES, np.inf, np.float32)
     scores = np.zeros(LANES, np.float32)
     for v in range(count):
-        floors[v] = -1
+        floors[v] = 0
     for block in range(start, stop, _BLOCK):
         for i in range(block, min(block + _BLOCK, stop)):
             middle, half, scale = int(ranges[i, 0]), int(ranges[i, 1]) // 2, int(65536 / ranges[i, 1]) + 1
@@ -112,7 +113,7 @@ def scan(stored: Any, start: int, stop: int, asked: Any, first_view: int, costs:
                         better &= better - 1
                         if len(allowed) == 0 or allowed[owners[first_view + v], i]:
                             offer(costs, ids, v, -scores[v - base], triggers[i])
-                            floors[v] = max(-costs[v, 0], -1)
+                            floors[v] = max(-costs[v, 0] * _TIE, 0)
 
 
 @kernel

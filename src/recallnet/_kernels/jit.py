@@ -1,11 +1,13 @@
 """The decorators that compile kernels on first use."""
 
+import logging
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 _SHARED = ("bytewise", "heap", "jit", "sketch", "vector")
 
@@ -14,6 +16,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Numba's cache notices a change to a kernel's own file, but not to a helper in another. It files code
 # under the function's name, so the name carries a digest of them all.
 _DIGEST = zlib.crc32(b"".join(Path(__file__).with_name(f"{name}.py").read_bytes() for name in _SHARED))
+
+
+class _Notice(event.Listener):  # type: ignore[misc, unused-ignore]
+    """Logs each kernel that is not in the cache, so that a command can say why it is slow."""
+
+    def on_start(self, compiling: Any) -> None:
+        function = compiling.data["dispatcher"].py_func
+        if function.__module__.startswith(__package__):
+            logging.getLogger("recallnet.compile").info("compiling %s", function.__name__)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _Notice())
 
 
 def kernel(function: Function) -> Function:

@@ -156,7 +156,7 @@ def standards(X: Any, *, gaussian: bool) -> tuple[Array, Array | None]:
 
 
 def _widest_variance(centred: Array, rng: np.random.Generator) -> float:
-    direction: Array = rng.standard_normal(centred.shape[1])
+    direction = rng.standard_normal((centred.shape[1],))
     for _ in range(8):
         direction = centred.T @ (centred @ (direction / (np.linalg.norm(direction) or 1))) / len(centred)
     return float(np.linalg.norm(direction))

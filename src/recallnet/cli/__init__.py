@@ -18,13 +18,15 @@ def program() -> int:
     gc.set_threshold(500_000)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the terminal cannot show is spelled out.
         sys.stdout.reconfigure(errors="backslashreplace")
-    status = main()
+    status = main(notices=True)
     gc.freeze()
     return status
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def main(argv: Sequence[str] | None = None, *, notices: bool = False) -> int:
     args = build_parser().parse_args(argv)
+    if notices:
+        _mention_compiling()
     module, function = args.run
     try:
         status: int = getattr(import_module(f"recallnet.cli.{module}"), function)(args) or 0
@@ -43,6 +45,21 @@ def main(argv: Sequence[str] | None = None) -> int:
 
         print(f"recallnet: {printable(' '.join(_cause(error).split()))}", file=sys.stderr)
         return ERROR
+
+
+def _mention_compiling() -> None:
+    import logging
+
+    def once(_: logging.LogRecord) -> bool:
+        logger.disabled = True
+        print(
+            "recallnet: compiling for this processor, which takes some seconds the first time only",
+            file=sys.stderr,
+        )
+        return False
+
+    (logger := logging.getLogger("recallnet.compile")).setLevel(logging.INFO)
+    logger.addFilter(once)
 
 
 def _cause(error: Exception) -> str:

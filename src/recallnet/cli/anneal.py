@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from recallnet.cli.cluster import executor
 from recallnet.cli.pictures import output_path, write_png
 from recallnet.cli.show import count, report, share_bar
 from recallnet.ising.annealing import anneal
@@ -13,7 +14,7 @@ _NAMES = {"graph": "Cut", "qubo": "Value", "ising": "Energy"}
 def run_anneal(args: Namespace) -> None:
     plot = args.plot and output_path(None if args.plot is True else args.plot, "anneal.png", args)
     problem = Problem.read(args.file, form=args.form, maximize=args.maximize)
-    with share_bar("annealing") as bar:
+    with executor(args) as pool, share_bar("annealing") as bar:
 
         def advance(done: float, energy: float) -> None:
             bar.set_postfix_str(f"best {problem.value(energy):.10g}", refresh=False)
@@ -21,7 +22,7 @@ def run_anneal(args: Namespace) -> None:
 
         options = {name: getattr(args, name) for name in ("chains", "sweeps", "time_limit", "seed")}
         target = None if args.target is None else problem.value(args.target)
-        result = anneal(problem.model, target=target, progress=advance, **options)
+        result = anneal(problem.model, target=target, progress=advance, executor=pool, **options)
     value, state = problem.value(result.energy), problem.solution(result.state).tolist()
     summary = {"value": int(value) if value.is_integer() else value, "energy": result.energy, "state": state}
     summary |= {"form": problem.form, "maximized": problem.maximised, "chains": len(result.states)}

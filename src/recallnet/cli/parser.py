@@ -160,6 +160,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--chains", type=positive, help="by default 64, or what suits the time limit")
     add("--target", metavar="VALUE", type=float, help="stop once this value is reached")
     add("--seed", type=int)
+    add("--scheduler", metavar="ADDRESS", help=scheduler)
     add("--plot", metavar="PNG", type=Path, nargs="?", const=True, help="draw energy against temperature")
 
     add = command(
@@ -230,4 +231,15 @@ def build_parser() -> argparse.ArgumentParser:
     add("--seed", type=int)
     add("--out", metavar="PNG", type=Path, help="by default, the first free recallnet-samples.png")
     add("--array", metavar="NPY", type=Path, help="write the patterns too")
+
+    add = command("play", "play", "open the playground in a browser", store=False)
+    add(
+        "store",
+        metavar="STORE",
+        type=Path,
+        nargs="?",
+        help="a memory's file; by default, 1,000 built-in images",
+    )
+    add("--port", type=int, default=0, help="by default 0, which picks a free one")
+    add("--no-browser", action="store_true", help="only print the address")
     return parser

@@ -1,6 +1,5 @@
 """Results as lines for people and as JSON for programs, and progress on a terminal."""
 
-import json
 import sys
 from argparse import Namespace
 from collections.abc import Iterable, Mapping
@@ -8,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from recallnet.formats.plain import to_json
 from recallnet.media.file import File
 
 
 def report(args: Namespace, result: Any, lines: Iterable[str]) -> None:
     if args.json:
-        print(json.dumps(result, default=_plain, allow_nan=False))
+        print(to_json(result))
     else:
         for line in lines:
             print(printable(line))
@@ -62,11 +62,3 @@ def _describe(value: Any) -> str:
             else f"{value.dtype.name} {'x'.join(map(str, value.shape))}"
         )
     return repr(value if len(value) <= 70 else f"{value[:67]}...") if isinstance(value, str) else str(value)
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, File):
-        return value.summary()
-    if isinstance(value, complex | np.complexfloating):
-        return {"real": float(value.real), "imag": float(value.imag)}
-    return float(value) if isinstance(value, np.floating) else value.tolist()

@@ -1,11 +1,20 @@
-"""The one importer of Dask, which is an extra."""
+"""Reaching a cluster's workers. This is the one importer of Dask, which is an extra."""
 
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
 from typing import Any
+
+from recallnet.cluster import shard
+from recallnet.cluster.shard import Address, Call
+from recallnet.errors import StoreError
 
 try:
     import distributed
 except ImportError as error:
     raise ImportError('a cluster needs the dask extra: pip install ".[dask]"') from error
+
+_LOOK_SECONDS = 5
 
 
 def connect(address: str) -> Any:
@@ -14,3 +23,100 @@ def connect(address: str) -> Any:
         return distributed.Client(address, timeout=10, set_as_default=False)
     except OSError as error:
         raise OSError(f"no Dask scheduler answers at {address}") from error
+
+
+class Workers:
+    """Each shard has a home: a worker that can reach its file, and keeps it loaded."""
+
+    def __init__(self, client: Any, memory: str, files: Sequence[str]) -> None:
+        self._client, self._memory, self._files = client, memory, files
+        self._homes: dict[int, str] = {}
+
+    def create(self) -> None:
+        """Deal new shards to the workers in turn."""
+        workers = sorted(self._alive())
+        for number, file in enumerate(self._files):
+            self._client.run(shard.create, file, workers=[workers[number % len(workers)]])
+
+    def place(self) -> None:
+        """Give each shard that has lost its home the least loaded worker that can reach it."""
+        answers = self._client.run(shard.reachable, self._files, on_error="ignore")
+        reach = [sorted(worker for worker in answers if answers[worker][i]) for i in range(len(self._files))]
+        if lost := [file for file, workers in zip(self._files, reach, strict=True) if not workers]:
+            raise StoreError(
+                f"no worker can reach {len(lost)} of the {len(self._files)} shards, such as {lost[0]}; "
+                "start a worker where they are"
+            )
+        self._homes = {i: home for i, home in self._homes.items() if home in reach[i]}
+        loads = Counter(self._homes.values())
+        for i in sorted(set(range(len(reach))) - set(self._homes), key=lambda i: (len(reach[i]), i)):
+            self._homes[i] = min(reach[i], key=loads.__getitem__)
+            loads[self._homes[i]] += 1
+
+    def visit(self, calls: Mapping[Address, Call]) -> dict[int, Any]:
+        """The result of every call, by shard, or else an error.
+
+        Dask moves the task of a lost worker to another. What that one cannot reach gets a new home.
+        """
+        results: dict[int, Any] = {}
+        for _ in range(len(self._files) + 1):
+            groups: dict[str, dict[Address, Call]] = defaultdict(dict)
+            for address, call in calls.items():
+                if address.number not in results:
+                    groups[self._homes[address.number]][address] = call
+            if not groups:
+                return dict(sorted(results.items()))
+            options = {"allow_other_workers": True, "pure": False}
+            futures = [
+                self._client.submit(_visit, _Sealed(group), workers=[home], **options)
+                for home, group in groups.items()
+            ]
+            answers = self._gather(futures)
+            for _worker, some in answers:
+                results |= some
+            if [(worker, len(some)) for worker, some in answers] != [
+                (home, len(group)) for home, group in groups.items()
+            ]:
+                self.place()
+        raise StoreError("the workers keep being lost, so some shards have not answered")
+
+    def writing(self) -> AbstractContextManager[Any]:
+        """A lock that all the cluster's clients share."""
+        with self._client.as_current():
+            lock: AbstractContextManager[Any] = distributed.Lock(f"recallnet-{self._memory}")
+        return lock
+
+    def release(self) -> None:
+        if self._client.status == "running":
+            self._client.run(shard.release, self._memory, self._files, on_error="ignore")
+
+    def _gather(self, futures: list[Any]) -> list[tuple[str, dict[int, Any]]]:
+        """Wait for all, even after an error, so that no write is still under way when this raises."""
+        for future in futures:
+            while not future.done():
+                with suppress(TimeoutError):
+                    future.exception(_LOOK_SECONDS)
+                    break
+                self._alive()  # With no worker at all, Dask would wait for one without end.
+        try:
+            answers: list[tuple[str, dict[int, Any]]] = self._client.gather(futures)
+        except distributed.KilledWorker as error:
+            raise StoreError("each worker that took this task has died; they may lack RAM") from error
+        return answers
+
+    def _alive(self) -> list[str]:
+        if not (workers := list(self._client.nthreads())):
+            raise StoreError("the cluster has no workers; start one where the shards are")
+        return workers
+
+
+class _Sealed:
+    """Dask looks inside the lists and mappings of a task, but leaves other objects alone."""
+
+    def __init__(self, calls: Mapping[Address, Call]) -> None:
+        self.calls = calls
+
+
+def _visit(sealed: _Sealed) -> tuple[str, dict[int, Any]]:
+    worker = distributed.get_worker()
+    return worker.address, shard.visit(sealed.calls, worker.state.nthreads)

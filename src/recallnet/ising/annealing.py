@@ -6,6 +6,7 @@ import math
 import operator
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,8 @@ from scipy import sparse
 
 from recallnet import threads
 from recallnet._kernels import spins as kernels
-from recallnet.ising.chains import SLICE_SECONDS, Chains, Spins, plan, rehearse
+from recallnet.ising.blocks import Spins, plan, rehearse
+from recallnet.ising.chains import Chains
 from recallnet.ising.couplings import Couplings
 from recallnet.ising.model import Array, Ising
 from recallnet.ising.schedule import Cooling
@@ -91,6 +93,7 @@ def anneal(
     combine: bool = True,
     progress: Callable[[float, float], Any] | None = None,
     seed: int | None = None,
+    executor: Executor | None = None,
 ) -> Annealed:
     """Cool many chains by Metropolis sweeps, and finish each by descent. Ctrl-C keeps the best so far.
 
@@ -110,6 +113,8 @@ def anneal(
         Give the best chain every cluster of spins in which another chain does better.
     progress
         Gets the share of the run that is done, and the lowest energy so far.
+    executor
+        Runs groups of up to 64 chains as tasks, such as on a Dask cluster. A seed gives the same result with it.
 
     Examples
     --------
@@ -143,7 +148,15 @@ def anneal(
     run = _Run(model, clock, -math.inf if target is None else target, combine, progress)
     try:
         while not run.stopped:
-            cooled = Chains(model, chains, rng, held, start, coldest=ends[ends > 0].min(initial=math.inf))
+            cooled = Chains(
+                model,
+                chains,
+                rng,
+                held,
+                start,
+                coldest=ends[ends > 0].min(initial=math.inf),
+                executor=executor,
+            )
             run.cool(cooled, temperatures, sweeps)
             if not run.stopped and (
                 sweeps is not None or clock.left < 4 * _CLOSING_SWEEPS * run.sweep_seconds
@@ -234,7 +247,9 @@ class _Run:
         self._chains, self.sweep_seconds = chains, self.sweep_seconds or chains.sweep_seconds
         began, first, units = self._clock.used, self._sweeps, self._model.units
         self._unpacking_seconds = _SPIN_SECONDS * chains.count * units * min(1, units / 1e6)
-        for shares, noted in self._by_time() if sweeps is None else _by_sweeps(chains, sweeps):
+        for shares, noted in (
+            self._by_time(chains.slice_seconds) if sweeps is None else _by_sweeps(chains, sweeps)
+        ):
             chains.advance(now := temperatures(shares))
             self._sweeps += len(shares)
             self.sweep_seconds = (self._clock.used - began) / (self._sweeps - first)
@@ -269,7 +284,7 @@ class _Run:
     def _time_to_cool(self) -> float:
         return self._clock.left - _CLOSING_SWEEPS * self.sweep_seconds - self._unpacking_seconds
 
-    def _by_time(self) -> Iterator[tuple[Array, bool]]:
+    def _by_time(self, slice_seconds: float) -> Iterator[tuple[Array, bool]]:
         """Slices of one cooling, which takes all the time that is left or an equal part of it."""
         began, share, noted, done = self._clock.used, 0.0, 0.0, 0
         longest = max(_SWEEPS, _SWEEPS_A_UNIT * self._model.units)
@@ -282,7 +297,7 @@ class _Run:
                 max(
                     1,
                     min(
-                        left, SLICE_SECONDS / self.sweep_seconds, (done + left) / _TRACE_POINTS, 4 + 4 * done
+                        left, slice_seconds / self.sweep_seconds, (done + left) / _TRACE_POINTS, 4 + 4 * done
                     ),
                 )
             )
@@ -318,6 +333,8 @@ class _Run:
 def _by_sweeps(chains: Chains, sweeps: int) -> Iterator[tuple[Array, bool]]:
     """Each slice's shares of the run, and whether the trace has a point at its end. No timing moves the points."""
     stride = max(_SWEEPS_A_POINT, sweeps // _TRACE_POINTS)
+    if chains.is_spread:  # Each point costs a round of tasks.
+        stride *= max(1, min(_TRACE_POINTS // 4, int(chains.slice_seconds / chains.sweep_seconds / stride)))
     for first in range(0, sweeps, stride):
         for part in chains.slices(length := min(stride, sweeps - first)):
             yield np.arange(first + part.start, first + part.stop) / max(1, sweeps - 1), part.stop == length

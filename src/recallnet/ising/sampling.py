@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from recallnet.ising.chains import Chains, Spins
+from recallnet.ising.blocks import Spins
+from recallnet.ising.chains import Chains
 from recallnet.ising.model import Array, Ising
 from recallnet.ising.schedule import Cooling
 

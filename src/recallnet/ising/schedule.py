@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from recallnet.ising.chains import Chains, Spins
+from recallnet.ising.blocks import Spins
+from recallnet.ising.chains import Chains
 from recallnet.ising.model import Array, Ising
 
 _HOT = 0.56  # Of the typical stability of a unit at a local minimum.

@@ -12,8 +12,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from recallnet.media import kinds
 from recallnet.output import new_file, safe_name
 
@@ -69,8 +67,7 @@ class File:
         """The sound at its own rate, in one channel."""
         from recallnet.media import sounds
 
-        with sounds.stream(self._data_of(kinds.SOUND), self.format) as (rate, pieces):
-            return sounds.Sound(np.concatenate([np.zeros(0, np.float32), *pieces]), rate)
+        return sounds.decode(self._data_of(kinds.SOUND), self.format)
 
     def text(self) -> str:
         return self._data_of(kinds.TEXT).decode("utf-8-sig")

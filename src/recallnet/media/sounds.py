@@ -67,6 +67,17 @@ class NoSoundError(ValueError):
     """The container holds a film, or nothing to hear."""
 
 
+def decode(data: bytes, form: str, seconds: float = MOST_HOURS * 3600) -> Sound:
+    """A sound's first `seconds` at its own rate, in one channel."""
+    kept, count = [np.zeros(0, np.float32)], 0
+    with stream(data, form) as (rate, pieces):
+        for piece in pieces:
+            kept.append(piece)
+            if (count := count + len(piece)) > seconds * rate:
+                break
+    return Sound(np.concatenate(kept), rate)
+
+
 @contextmanager
 def stream(
     source: Path | bytes, container: str, rate: int | None = None

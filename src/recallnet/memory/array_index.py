@@ -3,30 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from recallnet.media.file import File
+from recallnet.memory.array_rows import as_real
 from recallnet.memory.files import picture_of
 from recallnet.memory.index import Index
 from recallnet.memory.nets import Array, Column, Net
 from recallnet.recall.arrays import ArrayRecall
-from recallnet.recall.match import Match
+from recallnet.recall.match import NOTHING, Match
 from recallnet.search.nearest import METRICS, nearest
+from recallnet.search.parts import Parts, joined
 from recallnet.search.patterns import Patterns
-from recallnet.store.rows import Ints, Rows
-from recallnet.store.store import Store
+from recallnet.store.rows import Ints
 
 
 class ArrayIndex(Index):
-    def __init__(self, net: Net, store: Store, number: int, dtype: np.dtype[Any]) -> None:
-        super().__init__(net, store, number)
-        self._complex = dtype.kind == "c"
-        self._shape = (*net.shape, 2) if self._complex else net.shape
-        self._patterns = Patterns(self._real(np.zeros((1, 1), dtype)).dtype, net.size * (1 + self._complex))
-        self._recall = ArrayRecall(self._patterns, self._shape)
+    def __init__(self, net: Net, parts: Parts) -> None:
+        self.net, self._parts = net, parts
+        self._complex = parts.dim > net.size
+        self._recall = ArrayRecall(parts, (*net.shape, 2) if self._complex else net.shape)
 
     def nearest(self, cues: Any, k: int, metric: str) -> tuple[Array, Array]:
         if metric not in METRICS:
@@ -34,35 +34,23 @@ class ArrayIndex(Index):
         array = self.net.numbers(cues if isinstance(cues, list | np.ndarray) else [cues])
         one = array.shape in (self.net.shape, (self.net.size,)) and array.shape[1:] != self.net.shape
         values, known = self._cues(array[None] if one else array)
-        return nearest(
-            self._patterns, values if known is None else np.where(known, values, np.nan), k, metric
-        )
+        return nearest(self._parts, values if known is None else np.where(known, values, np.nan), k, metric)
 
     def tagged(self, cues: Column) -> Sequence[Ints | None]:
         if self.net.size > 1:
             return [None] * len(cues)
         values, known = self._cues(cues)
-        rows, triggers = self._patterns.rows, self._patterns.triggers
-        if rows.dtype.kind == "f":  # A float32 net is cued with Python floats too.
+        if self._parts.dtype.kind == "f":  # A float32 net is cued with Python floats too.
             with np.errstate(over="ignore"):
-                values = values.astype(rows.dtype)
-        return [
-            triggers[(rows == value).all(axis=1) & (known is None or known[i].all())]
-            for i, value in enumerate(values)
-        ]
+                values = values.astype(self._parts.dtype)
+        if not len(self._parts):
+            return [NOTHING.triggers] * len(values)
+        found = self._parts.search(partial(_carriers, values), joined)
+        return [some if known is None or known[i].all() else NOTHING.triggers for i, some in enumerate(found)]
 
     def match(self, cues: Column, among: Sequence[Ints] | None) -> list[Match]:
         values, known = self._cues(cues)
         return self._recall.match(values, np.ones(values.shape, bool) if known is None else known, among)
-
-    def _reserve(self, count: int) -> None:
-        self._patterns.reserve(count)
-
-    def _add(self, rows: Rows) -> None:
-        self._patterns.add(rows.triggers, self._real(np.reshape(self.net.decode(rows), (len(rows), -1))))
-
-    def _remove(self, triggers: Ints) -> None:
-        self._patterns.remove(triggers)
 
     def _cues(self, cues: Column) -> tuple[Array, Array | None]:
         """Flat cues, and which of their values are known, or None if all are."""
@@ -80,7 +68,7 @@ class ArrayIndex(Index):
                 raise net.refusal("a cue has an infinite value; mark unknown values with NaN or a mask")
         if self._complex:
             values = values.astype(np.result_type(values, np.complex64))
-        return self._real(values), None if unknown is None else ~unknown.repeat(1 + self._complex, axis=1)
+        return as_real(values), None if unknown is None else ~unknown.repeat(1 + self._complex, axis=1)
 
     def _pattern_of(self, cue: Any) -> Any:
         """A picture, at the size and in the colours of the net's patterns. Any other cue stays as it is."""
@@ -99,11 +87,6 @@ class ArrayIndex(Index):
         )
         return np.asarray(picture).reshape(self.net.shape)
 
-    @staticmethod
-    def _real(rows: Array) -> Array:
-        """Flat rows in a dtype that kernels take. A complex number counts as two real ones."""
-        if rows.dtype.kind == "c":
-            rows = np.ascontiguousarray(rows).view(rows.real.dtype)
-        if rows.dtype.kind == "f":
-            return rows.astype(np.float32 if rows.itemsize <= 4 else np.float64, copy=False)
-        return rows.astype(np.uint8 if rows.dtype.kind == "b" else rows.dtype.newbyteorder("="), copy=False)
+
+def _carriers(values: Array, patterns: Patterns) -> list[Ints]:
+    return [patterns.triggers[(patterns.rows == value).all(axis=1)] for value in values]

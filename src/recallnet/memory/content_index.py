@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import hashlib
+from abc import abstractmethod
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -17,7 +18,7 @@ from recallnet.media import kinds, pictures
 from recallnet.media.file import File, identify
 from recallnet.media.sounds import Sound
 from recallnet.memory import files
-from recallnet.memory.index import Index
+from recallnet.memory.index import Follower, Index
 from recallnet.memory.nets import Column, Net
 from recallnet.recall import spectra
 from recallnet.recall.keypoints import SIDE, Photo
@@ -35,7 +36,23 @@ _COMPARED_BYTES = (
 )  # Of a sound, to find its copies.
 
 
-class TextIndex(Index):
+class ContentIndex(Follower, Index):
+    """Methods hold while the store is being read."""
+
+    def _change(self, forgotten: Ints, gained: Iterable[Rows]) -> None:
+        if len(forgotten):
+            self._remove(forgotten)
+        for rows in gained:
+            self._add(rows)
+
+    @abstractmethod
+    def _add(self, rows: Rows) -> None: ...
+
+    @abstractmethod
+    def _remove(self, triggers: Ints) -> None: ...
+
+
+class TextIndex(ContentIndex):
     def __init__(self, net: Net, store: Store, number: int) -> None:
         super().__init__(net, store, number)
         self._recall = TextRecall()
@@ -43,14 +60,16 @@ class TextIndex(Index):
         self._carriers: dict[str, list[int]] = {}  # By folded text.
 
     def tagged(self, cues: Column) -> Sequence[Ints | None]:
-        tags: list[Ints | None] = []
-        for cue in map(self._text, cues):
-            carriers = self._carriers.get(form := fold(cue), [])
-            is_tag = carriers and (len(form) < _TAG_LENGTH or len(carriers) >= _TAG_ITEMS)
-            tags.append(
-                np.array([t for t in carriers if self._texts[t] == cue] or carriers) if is_tag else None
-            )
-        return tags
+        return [as_tag(*found) for found in self.carriers(cues)]
+
+    def carriers(self, cues: Column) -> list[tuple[int, list[int], list[int]]]:
+        """For each cue: its length, the triggers whose whole text it is, and those whose it is but for case."""
+        texts = [(text, fold(text)) for text in map(self._text, cues)]
+        alike = [self._carriers.get(form, []) for _, form in texts]
+        return [
+            (len(form), [t for t in some if self._texts[t] == text], some)
+            for (text, form), some in zip(texts, alike, strict=True)
+        ]
 
     def match(self, cues: Column, among: Sequence[Ints] | None) -> list[Match]:
         return [
@@ -81,7 +100,11 @@ class TextIndex(Index):
                 del self._carriers[form]
 
 
-class FileIndex(Index):
+def as_tag(length: int, equal: list[int], alike: list[int]) -> Ints | None:
+    return np.array(equal or alike) if alike and (length < _TAG_LENGTH or len(alike) >= _TAG_ITEMS) else None
+
+
+class FileIndex(ContentIndex):
     """What is derived from each kind of file is loaded only when a cue of that kind comes."""
 
     def __init__(self, net: Net, store: Store, number: int) -> None:

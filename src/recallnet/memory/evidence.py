@@ -8,6 +8,7 @@ from functools import reduce
 import numpy as np
 
 from recallnet.memory.index import Index
+from recallnet.memory.items import take
 from recallnet.memory.nets import Column
 from recallnet.recall.match import NOTHING, Match, combine
 from recallnet.store.rows import Ints
@@ -34,7 +35,7 @@ def weigh(
 
     def search(names: Sequence[str], places: list[int], narrow: bool) -> list[tuple[Match, dict[str, Match]]]:
         subsets = [among[i] for i in places] if narrow else None
-        answers = [indexes[name].match(_take(cues[name], places), subsets) for name in names]
+        answers = [indexes[name].match(take(cues[name], places), subsets) for name in names]
         by_net = [dict(zip(names, row, strict=True)) for row in zip(*answers, strict=True)]
         return [(combine(matches, size), matches) for matches in by_net]
 
@@ -54,7 +55,3 @@ def weigh(
                 if joint.chance * _WRONG_TAG < results[i][0].chance:
                     results[i] = replace(joint, chances=joint.chances * _WRONG_TAG), matches
     return results
-
-
-def _take(column: Column, places: list[int]) -> Column:
-    return [column[i] for i in places] if isinstance(column, list) else column[places]

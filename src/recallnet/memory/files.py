@@ -6,6 +6,7 @@ import hashlib
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -119,8 +120,7 @@ def attached(record: File, store: Store, trigger: int, net: int, *, load: bool =
     """The file with its bytes: loaded now, or read from the store when they are asked for."""
     path = store.database.path
     if load or path is None:
-        loaded = list(store.parts.stream(trigger, net, CONTENT))
-        return replace(record, parts=lambda: loaded)
+        return replace(record, parts=partial(iter, list(store.parts.stream(trigger, net, CONTENT))))
 
     def read(source: Store) -> Iterator[bytes]:
         digest = hashlib.sha256()

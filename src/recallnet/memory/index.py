@@ -1,7 +1,7 @@
-"""A net's values in RAM, in the form that searches need, following the store as it changes."""
+"""What recall asks of a net, and how a net's values in RAM follow the store."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from recallnet.memory.nets import Array, Column, Net
@@ -11,31 +11,7 @@ from recallnet.store.store import Mark, Store
 
 
 class Index(ABC):
-    """Methods hold while the store is being read."""
-
-    def __init__(self, net: Net, store: Store, number: int) -> None:
-        self.net, self._store, self._number = net, store, number
-        self._mark = Mark()
-
-    def follow(self) -> None:
-        if self._mark != self._store.mark:
-            forgotten, gained = self._store.since(self._number, self._mark)
-            if len(forgotten):
-                self._remove(forgotten)
-            if self._mark == Mark():
-                self._reserve(self._store.count(self._number))
-            for rows in gained:
-                self._add(rows)
-            self._mark = self._store.mark
-
-    def _reserve(self, count: int) -> None:  # noqa: B027
-        """Make room for the first rows, where that saves copying."""
-
-    @abstractmethod
-    def _add(self, rows: Rows) -> None: ...
-
-    @abstractmethod
-    def _remove(self, triggers: Ints) -> None: ...
+    net: Net
 
     def nearest(self, cues: Any, k: int, metric: str) -> tuple[Array, Array]:
         raise self.net.refusal(f"it holds {self.net}, which has no distances; use recall")
@@ -51,3 +27,19 @@ class Index(ABC):
     @abstractmethod
     def match(self, cues: Column, among: Sequence[Ints] | None) -> list[Match]:
         """Match each cue, among its own triggers if those are given."""
+
+
+class Follower(ABC):
+    """Remembers how far it has read a net, and takes in what has come since, whichever process wrote it."""
+
+    def __init__(self, net: Net, store: Store, number: int) -> None:
+        self.net, self._store, self._number = net, store, number
+        self._mark = Mark()
+
+    def follow(self) -> None:
+        if self._mark != self._store.mark:
+            self._change(*self._store.since(self._number, self._mark))
+            self._mark = self._store.mark
+
+    @abstractmethod
+    def _change(self, forgotten: Ints, gained: Iterable[Rows]) -> None: ...

@@ -5,49 +5,52 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from recallnet.memory import files
+from recallnet.memory.budget import Budget
+from recallnet.memory.items import Columns, Piece, check_net, known
 from recallnet.memory.nets import Column, Net
 from recallnet.store.rows import Ints, Rows
 from recallnet.store.store import Store
 
 if TYPE_CHECKING:
-    from recallnet.memory.index import Index
-
-Item = dict[str, Any]
+    from recallnet.memory.index import Follower, Index
 
 
 class Shelf:
     """Methods hold while the store is being read or written."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.indexes: dict[str, Index] = {}
+    def __init__(self, store: Store, budget: Budget, numbering: tuple[int, int] = (1, 0)) -> None:
+        """`numbering` is a shard's stride and offset, as `ArrayRows` takes them."""
+        self.store, self._budget, self._numbering = store, budget, numbering
+        self.indexes: dict[str, tuple[Follower, Index]] = {}
 
     def nets(self) -> list[tuple[int, Net]]:
         return [self.net(name) for name in self.store.nets]
 
     def net(self, name: str) -> tuple[int, Net]:
         """A net's number in the store, and what it holds."""
-        if name not in self.store.nets:
-            raise ValueError(
-                f"no net is called {name!r}; this memory has {', '.join(map(repr, self.store.nets))}"
-            )
+        check_net(name, self.store.nets)
         number, spec = self.store.nets[name]
         return number, Net.from_spec(name, spec)
 
-    def known(self, triggers: Iterable[int]) -> Ints:
-        """The triggers as an array. Raises KeyError for one that the store does not hold."""
-        numbers = triggers.tolist() if isinstance(triggers, np.ndarray) else list(triggers)
-        for trigger in numbers:
-            if (
-                isinstance(trigger, bool)
-                or not isinstance(trigger, int | np.integer)
-                or int(trigger) not in self.store
-            ):
-                raise KeyError(f"no trigger {trigger}")
-        return np.array(numbers, np.int64)
+    def learn(self, count: int, columns: Columns) -> tuple[Ints, int]:
+        """Store `count` new items. Returns their triggers, and about how many bytes they took."""
+        triggers = self.store.new_triggers(count)
+        sizes = [
+            self.put(name, triggers if places is None else triggers[places], column)
+            for name, (places, column) in columns.items()
+        ]
+        return triggers, sum(sizes)
+
+    def forget(self, triggers: Iterable[int]) -> None:
+        """Outside a transaction: remove these items, and rid the disk and the indexes of them."""
+        with self.store.database.lock:
+            with self.store.writing():
+                self.store.remove(known(triggers, self.store))
+            self.store.erase()
+            with self.store.reading():
+                for name in list(self.indexes):
+                    self.index(name)
 
     def put(self, name: str, triggers: Ints, column: Column, *, linking: bool = False) -> int:
         """Store a value for each trigger, new or else being linked to. Returns about how many bytes that took."""
@@ -84,50 +87,35 @@ class Shelf:
                 (trigger, net.single(column, place)) for place, trigger in enumerate(rows.triggers.tolist())
             )
 
-    def items(self, triggers: Ints, *, load_bytes: int = 0) -> dict[int, Item]:
-        """The items of sorted, distinct triggers."""
-        items: dict[int, Item] = {trigger: {} for trigger in triggers.tolist()}
-        for name, (number, _) in self.store.nets.items():
-            for trigger, value in self.values(name, self.store.read(number, triggers), load_bytes=load_bytes):
-                items[trigger][name] = value
-        return items
-
-    def stacks(self, triggers: Ints) -> dict[str, Any]:
-        """Each net's values for these triggers, in their order, with the missing ones masked or None."""
-        wanted, order = np.unique(triggers, return_inverse=True)
-        stacks = {}
+    def pieces(self, triggers: Ints, load_bytes: int = 0) -> Iterator[Piece]:
+        """The values of sorted, distinct triggers, a block of one net at a time."""
         for number, net in self.nets():
-            stack = (
-                np.zeros((len(wanted), *net.shape), net.dtype) if net.dtype else np.full(len(wanted), None)
-            )
-            empty = np.ones(len(wanted), bool)
-            for rows in self.store.read(number, wanted):
-                places = wanted.searchsorted(rows.triggers)
-                stack[places], empty[places] = self.column(net.name, rows), False
-            if len(wanted) and empty.all():
-                continue
-            if net.dtype and empty.any():
-                stack = np.ma.array(stack, mask=empty.repeat(net.size).reshape(stack.shape))
-            if not np.array_equal(wanted, triggers):
-                stack = stack[order]
-            stacks[net.name] = stack if net.dtype else stack.tolist()
-        return stacks
+            for rows in self.store.read(number, triggers):
+                yield net, rows.triggers, self.column(net.name, rows, load_bytes=load_bytes)
 
     def index(self, name: str) -> Index:
         """The net's index, brought up to date."""
-        index = self.indexes.pop(name, None)  # So that an interruption drops a half-updated one.
-        if index is None:
-            index = self._new_index(*self.net(name))
-        index.follow()
-        self.indexes[name] = index
-        return index
+        return self._searched(name)[1]
 
-    def _new_index(self, number: int, net: Net) -> Index:
+    def follower(self, name: str) -> Follower:
+        """What that index holds of the net."""
+        return self._searched(name)[0]
+
+    def _searched(self, name: str) -> tuple[Follower, Index]:
+        pair = self.indexes.pop(name, None) or self._new_index(*self.net(name))
+        pair[0].follow()  # Outside `indexes`, so that an interruption drops a half-updated one.
+        self.indexes[name] = pair
+        return pair
+
+    def _new_index(self, number: int, net: Net) -> tuple[Follower, Index]:
         # Imported here, so that what does not search does not load Numba.
         if net.dtype is not None:
             from recallnet.memory.array_index import ArrayIndex
+            from recallnet.memory.array_rows import ArrayRows
 
-            return ArrayIndex(net, self.store, number, net.dtype)
+            rows = ArrayRows(net, self.store, number, self._budget, *self._numbering)
+            return rows, ArrayIndex(net, rows)
         from recallnet.memory.content_index import FileIndex, TextIndex
 
-        return (TextIndex if net.kind == "text" else FileIndex)(net, self.store, number)
+        index = (TextIndex if net.kind == "text" else FileIndex)(net, self.store, number)
+        return index, index

@@ -37,12 +37,14 @@ def rgb(image: NDArray[np.float64]) -> NDArray[np.float64]:
     return colours
 
 
-def pictures(patterns: NDArray[Any], span: tuple[float, float] | None = None) -> NDArray[np.float64]:
+def pictures(patterns: NDArray[Any], *, signed: bool = False) -> NDArray[np.float64]:
     """Patterns as colours on one scale. Flat ones are folded into a square, or the nearest thing to one.
 
+    `signed` patterns, such as weights, each have a scale of their own, with 0 in grey.
     Binary patterns are drawn as ink on paper.
     """
-    scaled = levels(patterns) if span is None else (patterns - span[0]) / (span[1] - span[0])
+    peaks = abs(patterns).reshape(len(patterns), -1).max(axis=1).clip(1e-30) if signed else 1
+    scaled = (patterns.T / peaks).T / 2 + 0.5 if signed else levels(patterns)
     if (np.isin(scaled, (0, 1)) | np.isnan(scaled)).all():
         scaled = 0.92 - 0.8 * scaled
     if patterns.ndim != 3 and as_image(patterns[0]) is None:
@@ -53,3 +55,11 @@ def pictures(patterns: NDArray[Any], span: tuple[float, float] | None = None) ->
             len(scaled), rows, -1
         )
     return np.array([rgb(image if image.ndim == 2 else np.asarray(as_image(image))) for image in scaled])
+
+
+def mosaic(tiles: NDArray[np.float64], columns: int, gap: int, above: int) -> NDArray[np.float64]:
+    """Pictures in a grid, with white to the right of each and above it."""
+    rows, (height, width) = -(-len(tiles) // columns), tiles.shape[1:3]
+    grid = np.ones((rows * columns, height + above, width + gap, 3))
+    grid[: len(tiles), above:, :width] = tiles
+    return grid.reshape(rows, columns, *grid.shape[1:]).swapaxes(1, 2).reshape(rows * (height + above), -1, 3)

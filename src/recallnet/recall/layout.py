@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import itertools
 import math
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -63,6 +65,14 @@ class Layout:
         self.cell_sizes = np.bincount(self.cells).astype(np.float32)
 
     @staticmethod
+    @lru_cache(16)
+    def of(shape: tuple[int, ...], axes: tuple[int, ...]) -> Layout:
+        return Layout(shape, axes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Layout.of, (self.full_shape, self.axes)  # The tables are quicker made than sent.
+
+    @staticmethod
     def axes_of(shape: tuple[int, ...], sample: Array) -> tuple[int, ...]:
         """The two longest axes of an image, or the one axis of a series whose neighbours are alike."""
         long = sorted(
@@ -98,9 +108,9 @@ class Layout:
 
     def pad(self, rows: Array | list[Array]) -> Array:
         """Rows as float32, padded with zeros to whole vectors."""
-        padded = np.zeros((len(rows), self.padded), np.float32)
-        padded[:, : self.dim] = np.reshape(rows, (-1, self.dim))
-        return padded
+        wide = np.zeros((len(rows), self.padded), np.float32)
+        wide[:, : self.dim] = np.reshape(rows, (-1, self.dim))
+        return wide
 
     def regions(self) -> Array:
         """The halves, one of which may be all that is intact."""

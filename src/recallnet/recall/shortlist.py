@@ -5,7 +5,11 @@ and each region, read a coarse grid, which makes them cheap. A candidate is a tr
 held as `trigger * len(layout.shifts) + shift`.
 """
 
-from collections.abc import Callable, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from operator import itemgetter
 
 import numpy as np
 
@@ -14,8 +18,9 @@ from recallnet._kernels.vector import LANES, aligned_zeros
 from recallnet.recall.cue import INTACT, KNOWN, Cue
 from recallnet.recall.layout import Layout
 from recallnet.search.nearest import nearest
-from recallnet.search.patterns import Array, Derived, Patterns
-from recallnet.search.topk import NOBODY, top_k
+from recallnet.search.parts import Parts
+from recallnet.search.patterns import Array, Patterns
+from recallnet.search.topk import NOBODY, merge, top_k
 
 # How many candidates come from a whole view, from all shifts, from one shift, a region and a second look.
 _WHOLE, _SHIFTED, _A_SHIFT, _A_REGION, _SECOND = 22, 22, 6, 3, 8
@@ -25,61 +30,65 @@ _EVERY_ROW = np.zeros((0, 0), bool)
 
 
 class Shortlist:
-    def __init__(self, patterns: Patterns, layout: Layout) -> None:
-        self._patterns, self._layout = patterns, layout
-        self._regions = layout.regions()
-        self._own_codes = patterns.rows.dtype == np.uint8 and layout.dim == patterns.dim
-        self._fine = self._codes("fine", 0 if self._own_codes else layout.dim, layout.read)
+    """`among` gives each cue the triggers that it may have, or is None."""
+
+    def __init__(self, parts: Parts, layout: Layout) -> None:
+        self._parts, self._layout, self._regions = parts, layout, layout.regions()
         if layout.axes:
-            self._coarse = self._codes("coarse", len(layout.cell_sizes), self._cell_means)
-            self._regions = self._pool(self._regions.astype(np.float32)) / layout.cell_sizes > 0.5
+            self._regions = _pool(layout, self._regions.astype(np.float32)) / layout.cell_sizes > 0.5
 
     def refresh(self) -> None:
-        """Code new patterns. After this, threads may share the shortlist."""
-        for table in (self._fine, self._coarse) if self._layout.axes else (self._fine,):
-            table.follow(self._patterns.rows)
+        """Code new patterns now, on all threads, if they are at hand."""
+        for coarse in range(1 + bool(self._layout.axes)) if self._parts.at_hand else ():
+            self._parts.search(partial(_codes, self._layout, bool(coarse)), itemgetter(0))
 
-    def first_look(self, cues: Sequence[Cue], width: int, allowed: Array | None) -> list[Array]:
-        """Each cue's candidates, among the rows that `allowed` marks for it. `width` multiplies their number."""
-        dim, base = self._layout.dim, len(self._layout.shifts)
-        weights = np.array([cue.weights[: INTACT + 1, :dim] for cue in cues])
-        if not self._layout.axes:
+    def first_look(self, cues: Sequence[Cue], width: int, among: Sequence[Array] | None) -> list[Array]:
+        """Each cue's candidates. `width` multiplies their number."""
+        layout, count, moves = self._layout, len(cues), len(self._layout.shifts) - 1
+        weights = np.array([cue.weights[: INTACT + 1, : layout.dim] for cue in cues])
+        if not layout.axes:
             weights = np.concatenate([weights, weights[:, INTACT:] * self._regions], axis=1)
-        values = np.broadcast_to(self._values(cues)[:, None], weights.shape)
-        triggers = self._scan(self._fine_codes(), values, weights, _WHOLE * width, allowed)[1].reshape(
-            len(cues), -1
+        scans = [_Views(np.broadcast_to(self._values(cues)[:, None], weights.shape), weights, _WHOLE * width)]
+        if layout.axes:
+            scans.append(_Views(*self._coarse_views(cues), _A_SHIFT * width))
+        results = self._parts.search(
+            partial(_correlate, layout, scans, among), partial(_merge_each, [v.k for v in scans])
         )
+        (_, fine), *coarse = (
+            [column.reshape(count, v.each, -1) for column in r] for v, r in zip(scans, results, strict=True)
+        )
+        triggers: Array = fine.reshape(count, -1)
         shifts = np.zeros_like(triggers)
-        if self._layout.axes:
-            more_triggers, more_shifts = self._scan_coarse(cues, width, allowed)
-            triggers, shifts = np.hstack([triggers, more_triggers]), np.hstack([shifts, more_shifts])
-        found = [t[t != NOBODY] * base + s[t != NOBODY] for t, s in zip(triggers, shifts, strict=True)]
-        for i in np.flatnonzero(weights[:, INTACT].sum(axis=1) < _FEW_VALUES).tolist():
-            found[i] = np.append(
-                found[i], self._closest(cues[i], width, None if allowed is None else allowed[i]) * base
-            )
+        for costs, more in coarse:
+            best = np.argsort(costs[:, :moves].reshape(count, -1), kind="stable")[:, : _SHIFTED * width]
+            moved = np.take_along_axis(more[:, :moves].reshape(count, -1), best, axis=1)
+            parts = more[:, moves:, : _A_REGION * width].reshape(count, -1)
+            triggers = np.hstack([triggers, moved, parts])
+            shifts = np.hstack([shifts, 1 + best // more.shape[2], np.zeros_like(parts)])
+        found = [t[t != NOBODY] * (moves + 1) + s[t != NOBODY] for t, s in zip(triggers, shifts, strict=True)]
+        if few := np.flatnonzero(weights[:, INTACT].sum(axis=1) < _FEW_VALUES).tolist():
+            closest = nearest(
+                self._parts, np.array([self._intact(cues[i]) for i in few]), _WHOLE * width, "euclidean"
+            )[0]
+            for i, near in zip(few, closest, strict=True):
+                found[i] = np.append(
+                    found[i], (near[np.isin(near, among[i])] if among else near) * (moves + 1)
+                )
         return [np.unique(candidates) for candidates in found]
 
-    def second_look(self, cues: Sequence[Cue], allowed: Array | None) -> list[Array]:
+    def second_look(self, cues: Sequence[Cue], among: Sequence[Array] | None) -> list[Array]:
         """The patterns that share the most intact values exactly, whatever has replaced the others."""
-        rows, total = self._patterns.padded, len(self._patterns)
-        intact = np.array([self._intact(cue) for cue in cues])
-        width = rows.shape[1] * rows.itemsize
+        intact, dtype = np.array([self._intact(cue) for cue in cues]), self._parts.dtype
+        width = self._parts.dim * dtype.itemsize
         values = aligned_zeros((len(cues), width + -width % 64), np.uint8)
         counted = np.zeros(values.shape, bool)
-        counted[:, :width] = np.isfinite(intact).repeat(rows.itemsize, axis=1)
+        counted[:, :width] = np.isfinite(intact).repeat(dtype.itemsize, axis=1)
         with np.errstate(invalid="ignore", over="ignore"):
             values[:, :width] = (
-                (intact if rows.dtype.kind == "f" else np.rint(intact)).astype(rows.dtype).view(np.uint8)
+                (intact if dtype.kind == "f" else np.rint(intact)).astype(dtype).view(np.uint8)
             )
         masks = np.packbits(counted, axis=1, bitorder="little").view(np.int64)
-        stored = self._patterns.triggers, rows.view(np.uint8)
-
-        def scan(part: slice, span: slice, costs: Array, ids: Array) -> None:
-            asked = values[part], masks[part], _EVERY_ROW if allowed is None else allowed[part]
-            kernels.agree(stored, span.start, span.stop, asked, costs, ids)
-
-        triggers = top_k(scan, len(cues), total, min(_SECOND, total), work=width)[1]
+        triggers = self._parts.search(partial(_agree, values, masks, among), partial(merge, k=_SECOND))[1]
         return [t[t != NOBODY] * len(self._layout.shifts) for t in triggers]
 
     def _intact(self, cue: Cue) -> Array:
@@ -90,67 +99,93 @@ class Shortlist:
         values: Array = np.clip([cue.values[KNOWN, : self._layout.dim] for cue in cues], -_PEAK, _PEAK)
         return values
 
-    def _closest(self, cue: Cue, width: int, allowed: Array | None) -> Array:
-        with self._patterns.lock:
-            triggers = nearest(self._patterns, self._intact(cue)[None], _WHOLE * width, "euclidean")[0][0]
-        kept = slice(None) if allowed is None else np.isin(triggers, self._patterns.triggers[allowed])
-        return np.asarray(triggers[kept], np.int64)
-
-    def _fine_codes(self) -> tuple[Array, Array]:
-        codes, ranges = self._fine.columns
-        return self._patterns.padded if self._own_codes else codes, ranges
-
-    def _scan_coarse(self, cues: Sequence[Cue], width: int, allowed: Array | None) -> tuple[Array, Array]:
+    def _coarse_views(self, cues: Sequence[Cue]) -> tuple[Array, Array]:
+        """Values and weights on the grid, for each shift and then each region."""
         layout, count, moves = self._layout, len(cues), len(self._layout.shifts) - 1
         both = np.zeros((2, count, layout.dim + 1), np.float32)
         both[:, :, :-1] = self._values(cues), [cue.sound for cue in cues]
         both[0] *= both[1]
-        sums, mass = self._pool(both.take(layout.sources, axis=2).reshape(-1, layout.dim)).reshape(
-            2, count, moves + 1, -1
-        )
+        pooled = [
+            _pool(layout, both[:, i].take(layout.sources, axis=1).reshape(-1, layout.dim))
+            for i in range(count)
+        ]
+        sums, mass = np.reshape(pooled, (count, 2, moves + 1, -1)).swapaxes(0, 1)
         order = [*range(1, moves + 1), *[0] * len(self._regions)]
         means, shares = (sums / np.maximum(mass, 1))[:, order], (mass / layout.cell_sizes)[:, order]
         weights = (
             shares / shares.max(axis=2, keepdims=True).clip(1e-9)
         ) ** 6  # A part says little of its cell.
         weights[:, moves:] *= self._regions
-        costs, triggers = self._scan(tuple(self._coarse.columns), means, weights, _A_SHIFT * width, allowed)
-        best = np.argsort(costs[:, :moves].reshape(count, -1), kind="stable")[:, : _SHIFTED * width]
-        moved = np.take_along_axis(triggers[:, :moves].reshape(count, -1), best, axis=1)
-        partial = triggers[:, moves:, : _A_REGION * width].reshape(count, -1)
-        return np.hstack([moved, partial]), np.hstack([1 + best // triggers.shape[2], np.zeros_like(partial)])
+        return means, weights
 
-    def _scan(
-        self, coded: tuple[Array, ...], values: Array, weights: Array, k: int, allowed: Array | None
-    ) -> tuple[Array, Array]:
-        """Costs and triggers, shaped (cues, views, k), for views shaped (cues, views, values)."""
-        count, each, dim = weights.shape
-        tile_count, total = -(-count * each // LANES), len(self._patterns)
-        tiles = aligned_zeros((2 * tile_count, -(-dim // 4), LANES, 4), np.int8)
-        stats = np.ones((3, tile_count * LANES), np.float32)
-        values, weights = (np.array(a, np.float32, order="C").reshape(-1, dim) for a in (values, weights))
-        kernels.prepare(values, weights, tiles, stats)
-        stored = self._patterns.triggers, *coded
-        asked = tiles, stats, np.arange(count * each) // each, _EVERY_ROW if allowed is None else allowed
+
+class _Views:
+    """Views shaped (cues, views, values), laid out for the scan that finds the best `k` patterns for each."""
+
+    def __init__(self, values: Array, weights: Array, k: int) -> None:
+        (cues, self.each, self.dim), self.k = weights.shape, k
+        self.owners = np.arange(cues).repeat(self.each)
+        tile_count = -(-len(self.owners) // LANES)
+        self.tiles = aligned_zeros((2 * tile_count, -(-self.dim // 4), LANES, 4), np.int8)
+        self.stats = np.ones((3, tile_count * LANES), np.float32)
+        values, weights = (
+            np.array(a, np.float32, order="C").reshape(-1, self.dim) for a in (values, weights)
+        )
+        kernels.prepare(values, weights, self.tiles, self.stats)
+
+    def scan(self, stored: tuple[Array, ...], allowed: Array) -> tuple[Array, Array]:
+        asked, total = (self.tiles, self.stats, self.owners, allowed), len(stored[0])
 
         def scan(views: slice, rows: slice, costs: Array, ids: Array) -> None:
             kernels.scan(stored, rows.start, rows.stop, asked, views.start, costs, ids)
 
-        costs, triggers = top_k(scan, count * each, total, min(k, total), work=3 * dim)
-        return costs.reshape(count, each, -1), triggers.reshape(count, each, -1)
+        return top_k(scan, len(self.owners), total, min(self.k, total), work=3 * self.dim)
 
-    def _codes(self, name: str, width: int, source: Callable[[Array], Array]) -> Derived:
-        table = Derived(
-            lambda rows, *out: kernels.stretch(source(rows), *out), (np.uint8, (width,)), (np.float32, (2,))
-        )
-        self._patterns.derived[name] = table
-        return table
 
-    def _cell_means(self, rows: Array) -> Array:
-        means: Array = self._pool(self._layout.read(rows)) / self._layout.cell_sizes
-        return means
+def _correlate(
+    layout: Layout, scans: list[_Views], among: Sequence[Array] | None, patterns: Patterns
+) -> list[tuple[Array, Array]]:
+    allowed = _allowed(patterns, among)
+    return [
+        views.scan((patterns.triggers, *_codes(layout, bool(i), patterns)), allowed)
+        for i, views in enumerate(scans)
+    ]
 
-    def _pool(self, rows: Array) -> Array:
-        sums = np.zeros((len(rows), len(self._layout.cell_sizes)))
-        kernels.pool(rows, self._layout.cells, sums)
-        return sums
+
+def _merge_each(ks: list[int], results: Sequence[list[tuple[Array, Array]]]) -> list[tuple[Array, Array]]:
+    return [merge(some, k) for k, some in zip(ks, zip(*results, strict=True), strict=True)]
+
+
+def _agree(
+    values: Array, masks: Array, among: Sequence[Array] | None, patterns: Patterns
+) -> tuple[Array, Array]:
+    stored, allowed = (patterns.triggers, patterns.padded.view(np.uint8)), _allowed(patterns, among)
+
+    def scan(part: slice, span: slice, costs: Array, ids: Array) -> None:
+        kernels.agree(stored, span.start, span.stop, (values[part], masks[part], allowed[part]), costs, ids)
+
+    return top_k(scan, len(values), len(patterns), min(_SECOND, len(patterns)), work=values.shape[1])
+
+
+def _allowed(patterns: Patterns, among: Sequence[Array] | None) -> Array:
+    return np.array([np.isin(patterns.triggers, triggers) for triggers in among]) if among else _EVERY_ROW
+
+
+def _codes(layout: Layout, coarse: bool, patterns: Patterns) -> tuple[Array, Array]:
+    """Byte codes of every value or of the grid's cells, and their ranges. Bytes are their own codes."""
+    own = not coarse and patterns.dtype == np.uint8 and layout.dim == patterns.dim
+    width = len(layout.cell_sizes) if coarse else 0 if own else layout.dim
+
+    def fill(rows: Array, *out: Array) -> None:
+        rows = layout.read(rows)
+        kernels.stretch(_pool(layout, rows) / layout.cell_sizes if coarse else rows, *out)
+
+    name = f"coarse {layout.axes}" if coarse else "fine"
+    codes, ranges = patterns.columns(name, fill, (np.uint8, (width,)), (np.float32, (2,)))
+    return patterns.padded if own else codes, ranges
+
+
+def _pool(layout: Layout, rows: Array) -> Array:
+    sums = np.zeros((len(rows), len(layout.cell_sizes)))
+    kernels.pool(rows, layout.cells, sums)
+    return sums

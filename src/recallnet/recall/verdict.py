@@ -17,7 +17,7 @@ from recallnet._kernels.vector import aligned_zeros
 from recallnet.recall.cue import INTACT, KNOWN, RARE, UNCLIPPED, Cue
 from recallnet.recall.layout import Layout
 from recallnet.recall.match import CERTAIN, Fit, Match
-from recallnet.search.patterns import Array, Patterns
+from recallnet.search.parts import Array, Fetched
 
 # A judge is a reading of the cue and a tolerance: the miss, in units of the cue's spread, past which a
 # value counts as an outlier.
@@ -60,10 +60,11 @@ class Scored:
 
 
 class Jury:
-    def __init__(self, patterns: Patterns, layout: Layout) -> None:
-        self._patterns, self._layout = patterns, layout
-        self.usual_lead = 0.0  # How far one stored pattern in 200 stands out for another.
-        self._blank = np.zeros((3, layout.dim), patterns.rows.dtype)
+    """`usual_lead` is how far one stored pattern in 200 stands out for another."""
+
+    def __init__(self, patterns: Fetched, layout: Layout, usual_lead: float) -> None:
+        self._patterns, self._layout, self._usual_lead = patterns, layout, usual_lead
+        self._blank = np.zeros((3, layout.dim), patterns.dtype)
 
     def score(self, cue: Cue, candidates: Array) -> Scored:
         triggers, shifts = np.divmod(candidates, len(self._layout.shifts))
@@ -105,7 +106,7 @@ class Jury:
             _counts(cue),
             smooth=bool(self._layout.axes),
         )
-        chances = _chances(best, others, noise, np.maximum(prior, self.usual_lead / _LEADS_A_SCALE))
+        chances = _chances(best, others, noise, np.maximum(prior, self._usual_lead / _LEADS_A_SCALE))
         judge = int(chances.argmin() if chances.min() < 1 else heights[order[0]].argmax())
         chance = max(CERTAIN, _TRIES * float(chances.min()))
         ranks = np.arange(len(order))

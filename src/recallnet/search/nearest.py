@@ -1,6 +1,7 @@
 """Exact nearest neighbours."""
 
 from collections import defaultdict
+from functools import partial
 
 import numpy as np
 
@@ -8,8 +9,9 @@ from recallnet._kernels import nearest as kernels
 from recallnet._kernels.bytewise import tiled
 from recallnet._kernels.vector import aligned_zeros
 from recallnet.search import sketch
+from recallnet.search.parts import Parts
 from recallnet.search.patterns import Array, Patterns
-from recallnet.search.topk import NOBODY, top_k
+from recallnet.search.topk import NOBODY, merge, top_k
 
 METRICS = {"euclidean": kernels.EUCLIDEAN, "cosine": kernels.COSINE, "dot": kernels.DOT}
 
@@ -18,18 +20,23 @@ _SHARED_MASK = 64
 _CHECK_COST = 12  # An exact check takes about as long as bounding this many rows by their whole codes.
 
 
-def nearest(patterns: Patterns, cues: Array, k: int, metric: str) -> tuple[Array, Array]:
+def nearest(parts: Parts, cues: Array, k: int, metric: str) -> tuple[Array, Array]:
     """Triggers and distances of the best `k` patterns for each row of `cues`, in which NaN is unknown."""
-    k = min(k, len(patterns))
+    k = min(k, len(parts))
     if not k or not len(cues):
         return np.zeros((len(cues), k), np.int64), np.zeros((len(cues), k))
-    if len(cues) >= _SHARED_MASK and cues.dtype.kind == "f" and (unknown := np.isnan(cues)).any():
-        costs, triggers = _by_mask(patterns, cues, unknown, k, metric)
-    else:
-        costs, triggers = _pruned(patterns, cues, k, metric)
+    costs, triggers = parts.search(partial(_within, cues, k, metric), partial(merge, k=k))
     if not np.isfinite(costs).all():
         raise ValueError("the distances overflow float64; scale the patterns down")
     return triggers, np.sqrt(costs) if metric == "euclidean" else costs if metric == "cosine" else 0 - costs
+
+
+def _within(cues: Array, k: int, metric: str, patterns: Patterns) -> tuple[Array, Array]:
+    k = min(k, len(patterns))
+    with patterns.lock:
+        if len(cues) >= _SHARED_MASK and cues.dtype.kind == "f" and (unknown := np.isnan(cues)).any():
+            return _by_mask(patterns, cues, unknown, k, metric)
+        return _pruned(patterns, cues, k, metric)
 
 
 def _by_mask(patterns: Patterns, cues: Array, unknown: Array, k: int, metric: str) -> tuple[Array, Array]:
@@ -40,7 +47,7 @@ def _by_mask(patterns: Patterns, cues: Array, unknown: Array, k: int, metric: st
         groups[mask.tobytes()].append(i)
     for some in groups.values():
         if len(some) >= _SHARED_MASK and 0 < len(known := np.flatnonzero(~unknown[some[0]])) < patterns.dim:
-            narrow = Patterns(patterns.rows.dtype, len(known))
+            narrow = Patterns(patterns.dtype, len(known), passing=True)
             narrow.add(patterns.triggers, patterns.rows.take(known, axis=1))
             found = _search(narrow, sketch.whole(narrow), cues[some].take(known, axis=1), k, metric, NOBODY)
             costs[some], triggers[some], rest[some] = *found[:2], False

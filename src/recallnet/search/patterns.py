@@ -1,5 +1,7 @@
 """One net's patterns as a matrix in RAM, with the columns that searches derive from them."""
 
+from __future__ import annotations
+
 import math
 import threading
 from collections.abc import Callable
@@ -9,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recallnet import threads
+from recallnet.search.parts import Join, Parts, Result, Task
 
 Array = NDArray[Any]
 
@@ -61,13 +64,18 @@ class Derived(Table):
         return self.columns
 
 
-class Patterns:
-    """Rows are in no particular order: `triggers` names them, and decides ties."""
+class Patterns(Parts):
+    """One part. Rows are in no particular order: `triggers` names them, and decides ties.
 
-    def __init__(self, dtype: np.dtype[Any], dim: int) -> None:
-        self.dim = dim
+    Triggers lie at least `stride` apart. A `passing` part is searched once, so nothing is worth fitting to it.
+    """
+
+    at_hand = True
+
+    def __init__(self, dtype: np.dtype[Any], dim: int, *, stride: int = 1, passing: bool = False) -> None:
+        self.dtype, self.dim, self.passing, self._stride = dtype, dim, passing, stride
         self.derived: dict[str, Any] = {}
-        self.lock = threading.Lock()  # For worker threads that may have to build something derived.
+        self.lock = threading.RLock()  # For worker threads that may have to build something derived.
         self._table = Table((dtype, (dim,)), (np.int64, ()))
         self._places = Table((np.int64, ()))  # By trigger.
 
@@ -94,16 +102,37 @@ class Patterns:
         start, stop = len(self), len(self) + len(triggers)
         self.reserve(stop)
         self._table.columns[0][start:stop], self._table.columns[1][start:stop] = rows, triggers
-        if len(triggers):
-            known = max(self._places.count, int(triggers.max()) + 1)
+        if len(triggers) and not self.passing:
+            known = max(self._places.count, int(triggers.max()) // self._stride + 1)
             self._places.reserve(known)
-            self._places.columns[0][triggers], self._places.count = np.arange(start, stop), known
+            self._places.columns[0][triggers // self._stride], self._places.count = (
+                np.arange(start, stop),
+                known,
+            )
         self._table.count = stop
 
     def of(self, triggers: Array) -> Array:
-        """The rows of triggers that are here."""
-        rows: Array = self.padded[self._places.columns[0][triggers]]
+        rows: Array = self.padded[self._places.columns[0][triggers // self._stride]]
         return rows
+
+    def search(self, task: Task[Result], join: Join[Result]) -> Result:
+        return task(self)
+
+    def columns(
+        self, name: str, fill: Callable[..., None], *columns: tuple[Any, tuple[int, ...]]
+    ) -> list[Array]:
+        """The `Derived` table of this name, made if it is new, and up to date."""
+        with self.lock:
+            if name not in self.derived:
+                self.derived[name] = Derived(fill, *columns)
+            table: Derived = self.derived[name]
+            return table.follow(self.rows)
+
+    def clear(self) -> None:
+        """Make room for the next rows of a passing part."""
+        for table in self._table, *self.derived.values():
+            if isinstance(table, Table):
+                table.count = 0
 
     def remove(self, triggers: Array) -> None:
         """Overwrite these triggers' rows with the last ones."""
@@ -115,7 +144,7 @@ class Patterns:
                 table.follow(self.rows)
                 table.fill_holes(holes, movers, count)
         self._table.fill_holes(holes, movers, count)
-        self._places.columns[0][self.triggers[holes]] = holes
+        self._places.columns[0][self.triggers[holes] // self._stride] = holes
 
     def sample(self, most: int) -> Array:
         """Up to `most` evenly spaced rows."""

@@ -64,7 +64,7 @@ def whole(patterns: Patterns) -> Sketch:
 def projected(patterns: Patterns) -> Sketch | None:
     """Codes of the leading components, or None where they would not pay."""
     width = min(128, patterns.dim // 128 * 32)
-    if len(patterns) < _LEAST_ROWS or not width or patterns.dim > MAX_BYTES:
+    if patterns.passing or len(patterns) < _LEAST_ROWS or not width or patterns.dim > MAX_BYTES:
         return None
     if _is_due(patterns, "projected"):
         sample = _sample(patterns, least=2 * width)

@@ -6,7 +6,7 @@ import numpy as np
 
 from recallnet import threads
 from recallnet.search.nearest import nearest
-from recallnet.search.patterns import Array, Derived, Patterns
+from recallnet.search.patterns import Array, Patterns
 
 #: From squared distances, shaped (cues, patterns), and each cue's count of known values, to log weights.
 Separation = Callable[[Array, Array], Array]
@@ -89,17 +89,20 @@ def _blend_all(
 
 def _centred(patterns: Patterns) -> tuple[Array, Array, Array]:
     """A centre, the rows less that as floats, and their squared lengths. Whole numbers stay whole."""
-    if "centred" not in patterns.derived:
-        dtype, mean = np.result_type(patterns.rows, np.float32), patterns.sample(256).mean(axis=0)
-        centre = (mean if patterns.rows.dtype.kind == "f" else np.rint(mean)).astype(dtype)
+    if "centre" not in patterns.derived:
+        mean = patterns.sample(256).mean(axis=0)
+        whole = patterns.dtype.kind != "f"
+        patterns.derived["centre"] = (np.rint(mean) if whole else mean).astype(
+            np.result_type(patterns.dtype, np.float32)
+        )
+    centre = patterns.derived["centre"]
 
-        def fill(rows: Array, centred: Array, lengths: Array) -> None:
-            np.subtract(rows, centre, out=centred[: len(rows)])
-            lengths[: len(rows)] = np.vecdot(centred[: len(rows)], centred[: len(rows)])
+    def fill(rows: Array, centred: Array, lengths: Array) -> None:
+        np.subtract(rows, centre, out=centred[: len(rows)])
+        lengths[: len(rows)] = np.vecdot(centred[: len(rows)], centred[: len(rows)])
 
-        patterns.derived.update(centre=centre, centred=Derived(fill, (dtype, (patterns.dim,)), (dtype, ())))
-    rows, lengths = patterns.derived["centred"].follow(patterns.rows)
-    return patterns.derived["centre"], rows, lengths
+    rows, lengths = patterns.columns("centred", fill, (centre.dtype, (patterns.dim,)), (centre.dtype, ()))
+    return centre, rows, lengths
 
 
 def _shifted_exp(logs: Array) -> tuple[Array, Array]:

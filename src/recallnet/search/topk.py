@@ -34,11 +34,16 @@ def top_k(scan: Scan, cues: int, rows: int, k: int, *, work: int) -> tuple[Array
     ids = np.full(costs.shape, NOBODY)
     tasks = [(c, r, costs[i, c], ids[i, c]) for c in cue_parts for i, r in enumerate(row_parts)]
     threads.run(lambda task: scan(*task), tasks)
-    return merge(list(costs), list(ids), k)
+    return _in_order(np.hstack(list(costs)), np.hstack(list(ids)), k)
 
 
-def merge(costs: Sequence[Array], ids: Sequence[Array], k: int) -> tuple[Array, Array]:
-    """The best `k` a cue among the results of several scans."""
-    all_costs, all_ids = np.concatenate(costs, axis=1), np.concatenate(ids, axis=1)
-    order = np.arange(len(all_ids))[:, None], np.lexsort((all_ids, all_costs))[:, :k]
-    return all_costs[order], all_ids[order]
+def merge(results: Sequence[tuple[Array, Array]], k: int) -> tuple[Array, Array]:
+    """The best `k` a cue among the costs and ids that several parts gave."""
+    return _in_order(np.hstack([costs for costs, _ in results]), np.hstack([ids for _, ids in results]), k)
+
+
+def _in_order(costs: Array, ids: Array, k: int) -> tuple[Array, Array]:
+    if costs.shape[1] == 1:
+        return costs, ids
+    order = np.arange(len(ids))[:, None], np.lexsort((ids, costs))[:, :k]
+    return costs[order], ids[order]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from recallnet.store.rows import BLOCK_BYTES, Ints, Rows
 _NET_SPAN = 1 << 44  # Keys of one net, and so the most triggers.
 _LOOSE_BLOCKS = 64  # Small blocks that may gather at a net's end before they merge.
 _ERASE_PATIENCE = 10.0
+_BULK_BYTES = 2**22
 _COLUMNS = "key, count, crc, triggers, ends, data"
 
 
@@ -66,8 +67,8 @@ class Store:
     def __len__(self) -> int:
         return self.mark.next_trigger - len(self.forgotten)
 
-    def __contains__(self, trigger: int) -> bool:
-        return 0 <= trigger < self.mark.next_trigger and trigger not in self.forgotten
+    def __contains__(self, trigger: Any) -> bool:
+        return bool(0 <= trigger < self.mark.next_trigger) and trigger not in self.forgotten
 
     def triggers(self) -> Ints:
         alive = np.ones(self.mark.next_trigger, bool)
@@ -120,6 +121,12 @@ class Store:
             self.parts.remove(trigger)
             self._log(trigger, None)
             self.forgotten.add(trigger)
+
+    def settle(self, written: int) -> None:
+        """Outside a transaction: after a large write, empty the log, so that it does not double the disk used."""
+        if written > _BULK_BYTES:
+            with suppress(StoreError):  # The items are safe in the log either way.
+                self.database.empty_log(0)
 
     def erase(self) -> None:
         """Outside a transaction: rid the disk of the bytes of removed rows."""

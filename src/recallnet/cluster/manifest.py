@@ -1,0 +1,53 @@
+"""The client's list of a memory's shards."""
+
+from __future__ import annotations
+
+import errno
+import json
+import os
+import secrets
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from recallnet.errors import DamagedStoreError, NewerStoreError
+from recallnet.output import new_file
+
+FORMAT = 1
+NAME = "manifest.json"
+
+
+@dataclass
+class Manifest:
+    """`files` are paths on the workers. `marks` say how far each shard had come at the last acknowledged write."""
+
+    id: str
+    files: list[str]
+    marks: list[tuple[int, int]]
+
+    @classmethod
+    def new(cls, shards: int, folder: str) -> Manifest:
+        name = secrets.token_hex(8)
+        return cls(
+            name, [str(Path(folder, f"shard-{name}-{i}.mem")) for i in range(shards)], [(0, 0)] * shards
+        )
+
+    @classmethod
+    def read(cls, folder: Path) -> Manifest:
+        if not (path := folder / NAME).exists():
+            raise FileNotFoundError(
+                errno.ENOENT, "no sharded memory is here; pass shards= to create one", str(folder)
+            )
+        try:
+            fields = json.loads(path.read_bytes())
+            if fields["format"] > FORMAT:
+                raise NewerStoreError(f"{path} has format {fields['format']}; upgrade recallnet to open it")
+            shards = list(zip(fields["files"], fields["marks"], strict=True))
+            return cls(fields["id"], [file for file, _ in shards], [(int(a), int(b)) for _, (a, b) in shards])
+        except (ValueError, KeyError, TypeError) as error:
+            raise DamagedStoreError(f"{path} is damaged, or is no manifest of shards ({error})") from None
+
+    def write(self, folder: Path, *, overwrite: bool) -> None:
+        with new_file(folder / NAME, overwrite=overwrite) as scratch, scratch.open("w") as file:
+            json.dump({"format": FORMAT, **asdict(self)}, file, indent=1)
+            file.flush()
+            os.fsync(file.fileno())

@@ -1,0 +1,60 @@
+"""Who may talk to the server: this machine's browser, on the server's own pages, with the token."""
+
+import re
+import secrets
+
+from starlette.datastructures import MutableHeaders
+from starlette.requests import Request
+from starlette.responses import JSONResponse
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+MOST_BYTES = 100 * 2**20  # Of a request, which holds 75 MiB of files once they are in base 64.
+
+_LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
+_HEADERS = {
+    "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
+    "img-src 'self' data: blob:; media-src 'self' blob:; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "x-content-type-options": "nosniff",
+    "referrer-policy": "no-referrer",
+    "cross-origin-resource-policy": "same-origin",
+    "cache-control": "no-store",
+}
+
+
+class Guard:
+    """The token is never a cookie, which a browser would send to every other port of this machine too."""
+
+    def __init__(self, app: ASGIApp, token: str) -> None:
+        self._app, self._token = app, token.encode()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        refusal = self._refusal(Request(scope))
+        app = self._app if refusal is None else JSONResponse({"error": refusal[1]}, refusal[0])
+        await app(scope, receive, send_guarded)
+
+    def _refusal(self, request: Request) -> tuple[int, str] | None:
+        headers, host = request.headers, request.headers.get("host", "")
+        if not _LOOPBACK.fullmatch(host):
+            return 403, "the playground answers only as 127.0.0.1 or localhost"
+        if headers.get("origin", f"http://{host}") != f"http://{host}":
+            return 403, "no other site may use the playground"
+        token = request.query_params.get("token") or headers.get("authorization", "").removeprefix("Bearer ")
+        # The scripts and the styles are the package's own, and hold nothing private.
+        if not (
+            request.scope["path"].startswith("/static/")
+            or secrets.compare_digest(token.encode(), self._token)
+        ):
+            return 403, "the token is missing or wrong; open the address that `recallnet play` printed"
+        if "transfer-encoding" in headers:
+            return 411, "give the request a Content-Length"
+        if int(headers.get("content-length", 0)) > MOST_BYTES:
+            return (
+                413,
+                f"the request is past the limit of {MOST_BYTES >> 20} MiB; use `recallnet learn` for large files",
+            )
+        return None

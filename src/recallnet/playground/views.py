@@ -1,0 +1,108 @@
+"""A memory's values as JSON, with pictures for the page, and JSON as values."""
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from recallnet.media import kinds
+from recallnet.media.file import File
+from recallnet.memory.memory import Memory
+from recallnet.memory.nets import Net
+from recallnet.playground.calls import data_url
+from recallnet.plots.levels import as_image, rgb
+
+_MOST_VALUES, _MOST_CHARACTERS = 2**18, 20_000
+_SIDE, _THUMB_SIDE = 640, 96
+
+
+class Views:
+    def __init__(self, memory: Memory) -> None:
+        self._memory, self._ranges = memory, dict[str, tuple[float, float]]()
+
+    def net(self, net: Net) -> dict[str, Any]:
+        return net.summary() | (
+            {"picture": net.picture_shape, "range": self._range(net)} if _is_pictured(net) else {}
+        )
+
+    def item(self, item: Mapping[str, Any]) -> dict[str, Any]:
+        nets = self._memory.nets
+        return {name: self._value(nets[name], value) for name, value in item.items()}
+
+    def brief(self, trigger: int, item: Mapping[str, Any], nets: Mapping[str, Net]) -> dict[str, Any]:
+        """A title, and a small picture if the item has one."""
+        pictures = (self._picture(nets[name], value, _THUMB_SIDE) for name, value in item.items())
+        words = [value for value in item.values() if isinstance(value, str)]
+        words += [
+            getattr(v, "name", None) or str(v) for v in item.values() if not isinstance(v, str | np.ndarray)
+        ]
+        return {
+            "trigger": trigger,
+            "title": words[0][:80] if words else "",
+            "picture": next(filter(None, pictures), None),
+        }
+
+    def _value(self, net: Net, value: Any) -> dict[str, Any]:
+        if isinstance(value, str):
+            return {"kind": "text", "text": value}
+        if isinstance(value, File):
+            text = {"text": value.text()[:_MOST_CHARACTERS]} if value.kind == kinds.TEXT else {}
+            return {"kind": "file", "file": value, "picture": self._picture(net, value, _SIDE), **text}
+        if not net.shape:
+            return {"kind": "number", "value": value}
+        values = value if net.size <= _MOST_VALUES else None
+        return net.summary() | {
+            "kind": "array",
+            "values": values,
+            "picture": self._picture(net, value, _SIDE),
+        }
+
+    def _picture(self, net: Net, value: Any, side: int) -> str | None:
+        if isinstance(value, File) and value.kind == kinds.PHOTO:
+            with suppress(ImportError):  # A HEIC file, without the media extra.
+                return data_url(value.picture(side))
+        if not _is_pictured(net):
+            return None
+        (low, high), image = self._range(net), as_image(value.reshape(net.picture_shape))
+        assert image is not None
+        step = -(-max(image.shape) // max(side, 2 * _THUMB_SIDE))
+        return data_url(rgb((image[::step, ::step].astype(np.float64) - low) / (high - low)))
+
+    def _range(self, net: Net) -> tuple[float, float]:
+        """The values that are drawn black and white, from a sample of the net."""
+        if net.name not in self._ranges:
+            count = 1 + min(64, 2**22 // net.size)
+            some = [item[net.name] for _, item in self._memory.daydream(count, seed=0, net=net.name)]
+            low, high = float(np.min(some, initial=0)), float(np.max(some, initial=0))
+            if net.dtype == np.uint8 and not 0 < high <= 16:
+                high = 255
+            if high == low:
+                return low, low + 1
+            self._ranges[net.name] = low, high
+        return self._ranges[net.name]
+
+
+def value_of(sent: Any, net: Net | None, unpack: Callable[[Any], Path]) -> Any:
+    """Text, a number, a file, or nested lists with null for unknown values. Numbers take the net's dtype."""
+    if isinstance(sent, dict):
+        return unpack(sent)
+    if not isinstance(sent, list):
+        return (
+            net.dtype.type(sent)
+            if net and net.dtype and net.dtype.kind == "f" and isinstance(sent, float)
+            else sent
+        )
+    array = np.array(sent)
+    array = array.astype(np.float64) if array.dtype == object else array
+    if net is None or net.dtype is None or array.dtype.kind not in "biuf":
+        return array
+    with np.errstate(all="ignore"):
+        cast = array.astype(net.dtype)
+    array = cast if net.dtype.kind == "f" or np.array_equal(cast, array) else array
+    return array.reshape(net.shape) if array.shape == (net.size,) else array
+
+
+def _is_pictured(net: Net) -> bool:
+    return bool(net.picture_shape and net.dtype and net.dtype.kind != "c")

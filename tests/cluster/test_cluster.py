@@ -1,0 +1,211 @@
+import os
+import shutil
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pytest
+from answers import cases, same_answers
+from distributed import Client, LocalCluster
+from PIL import Image
+
+import recallnet as rn
+from recallnet.cluster import shard
+
+
+@contextmanager
+def cluster(workers=2):
+    options = {
+        "host": "127.0.0.1",
+        "dashboard_address": None,
+        "worker_dashboard_address": None,
+        "silence_logs": 50,
+    }
+    with (
+        LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            **options,
+        ) as local,
+        Client(local, set_as_default=False) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def client():
+    with cluster() as client:
+        yield client
+
+
+def die_in(client, method, *, after=False):
+    """Have the first worker killed when it next calls this method of a shard."""
+
+    def arm():
+        original = getattr(shard.Shard, method)
+
+        def fatal(*arguments):
+            if after:
+                original(*arguments)
+            os.kill(os.getpid(), signal.SIGKILL)
+
+        setattr(shard.Shard, method, fatal)
+
+    client.wait_for_workers(2)
+    client.run(arm, workers=[victim := min(client.nthreads())])
+    return victim
+
+
+def own_disks(client, root):
+    """Give each worker a current folder of its own."""
+    for i, worker in enumerate(sorted(client.nthreads())):
+        (root / str(i)).mkdir(exist_ok=True)
+        client.run(os.chdir, str(root / str(i)), workers=[worker])
+
+
+@pytest.mark.parametrize("case", cases())
+def test_shards_give_the_answers_of_one_store(client, case):
+    columns, cues = cases()[case]()
+    with (
+        rn.Memory() as one,
+        rn.ShardedMemory("big", client, shards=3, ram="400K" if case == "images" else None) as many,
+    ):
+        assert many.nearest("x", cues)[0].shape == (len(cues), 0) and not many.recall({"x": cues[0]})
+        for part in slice(1), slice(1, 2), slice(2, None):
+            batch = {name: column[part] for name, column in columns.items()}
+            assert np.array_equal(one.learn_many(batch), many.learn_many(batch))
+        same_answers(one, many, cues)
+        for memory in one, many:
+            memory.forget(range(0, 300, 7))
+            assert memory.learn({"note": "no pattern"}) == len(columns["x"])
+        same_answers(one, many, cues)
+    with rn.ShardedMemory("big", client) as again, rn.Memory() as empty:
+        assert (len(again), again.verify(), 7 in again, 8 in again) == (
+            len(columns["x"]) - 42,
+            len(again),
+            False,
+            True,
+        )
+        assert np.array_equal(again.fire_many([9, 1, 9])["x"], columns["x"][[9, 1, 9]]) and list(again)[
+            :2
+        ] == [1, 2]
+        assert (
+            again.counts()["note"] == 1
+            and again.fire_many([]).keys() == again.nets.keys() != empty.nets.keys()
+        )
+
+
+def test_files_text_and_bad_input(client, data):
+    photos, lines = sorted((data / "bsds500" / "val").glob("*.jpg"))[:6], ["a dog asleep by the stove", "cat"]
+    with rn.ShardedMemory("big", client, shards=2) as memory:
+        memory.learn_many(
+            [*({"photo": photo, "kind": "wild"} for photo in photos[:5]), *({"kind": line} for line in lines)]
+        )
+        Image.open(photos[3]).crop((40, 40, 300, 300)).save("crop.png")
+        assert memory.recall(Path("crop.png")).item["photo"].data == photos[3].read_bytes()
+        cues = (
+            photos[5],
+            photos[2],
+            "cat",
+            "a dog aslep by the stove",
+            {"kind": "wild", "photo": Path("crop.png")},
+        )
+        assert [memory.recall(cue).trigger for cue in cues] == [None, 2, 6, 5, 3]
+        memory.learn({"n": 1})
+        with pytest.raises(ValueError, match="cannot keep"):  # Though the next shard has never seen the net.
+            memory.learn({"n": 0.5})
+        with pytest.raises(KeyError, match="no trigger 99"):
+            memory.forget([0, 99])
+        assert len(memory) == 8
+    with pytest.raises(ValueError, match="has 2 shards"):
+        rn.ShardedMemory("big", client, shards=4)
+    with pytest.raises(FileNotFoundError, match="pass shards="):
+        rn.ShardedMemory("other", client)
+
+
+def test_two_clients_learn_at_once(client):
+    rn.ShardedMemory("big", client, shards=2).close()
+
+    def learn(first):
+        memory = rn.ShardedMemory("big", client)
+        return {memory.learn({"n": n}): n for n in range(first, first + 8)}
+
+    with ThreadPoolExecutor() as pool:
+        a, b = pool.map(learn, (0, 100))
+    assert rn.ShardedMemory("big", client).fire_many([*a, *b])["n"].tolist() == [*a.values(), *b.values()]
+
+
+def test_a_missing_or_old_shard_is_an_error_and_is_never_made(client):
+    with rn.ShardedMemory("big", client, shards=2) as memory:
+        memory.learn_many({"n": np.arange(10)})
+    shutil.copy(file := next(Path("big").glob("*-1.mem")), "old")
+    with rn.ShardedMemory("big", client) as memory:
+        memory.learn_many({"n": np.arange(10)})
+    file.unlink()
+    with pytest.raises(rn.StoreError, match="no worker can reach 1 of the 2 shards"):
+        rn.ShardedMemory("big", client, shards=2)
+    assert not file.exists()
+    shutil.copy("old", file)
+    with pytest.raises(rn.StoreError, match="old copy"), rn.ShardedMemory("big", client) as memory:
+        len(memory)
+
+
+def test_a_worker_killed_in_mid_query_or_mid_learn_changes_nothing(client):
+    columns, cues = cases()["images"]()
+    with rn.Memory() as one, rn.ShardedMemory("big", client, shards=4) as many:
+        victim = die_in(client, "learn", after=True)
+        assert np.array_equal(one.learn_many(columns), many.learn_many(columns))
+        assert victim not in client.nthreads() and len(many) == len(one)
+    with rn.Memory() as one, (client.wait_for_workers(2), rn.ShardedMemory("big", client))[1] as many:
+        one.learn_many(columns)
+        victim = die_in(client, "rows")
+        same_answers(one, many, cues)
+        assert victim not in client.nthreads()
+
+
+def test_a_worker_lost_with_its_disk_is_an_error_until_the_disk_is_back(client, tmp_path):
+    client.wait_for_workers(2)
+    own_disks(client, tmp_path)
+    with rn.ShardedMemory("big", client, shards=4, folder="shards") as memory:
+        memory.learn_many({"x": np.eye(40)})
+        assert [len(list(tmp_path.glob(f"{i}/shards/*.mem"))) for i in (0, 1)] == [2, 2]
+        die_in(client, "rows")
+        with pytest.raises(rn.StoreError, match="no worker can reach 2 of the 4"):
+            memory.nearest("x", np.eye(40))
+        with pytest.raises(rn.StoreError, match="no worker can reach"):
+            memory.learn({"x": np.ones(40)})
+        client.wait_for_workers(2)
+        new = next(
+            worker for worker, folder in client.run(os.getcwd).items() if folder != str(tmp_path / "1")
+        )
+        client.run(os.chdir, str(tmp_path / "0"), workers=[new])
+        assert memory.nearest("x", np.eye(40))[0][:, 0].tolist() == list(range(40)) and len(memory) == 40
+
+
+def test_annealing_and_comparing_on_a_cluster(client, run, sample, rng):
+    client.wait_for_workers(2)
+    edges = np.column_stack([rng.integers(1, 300, (1500, 2)), rng.normal(size=1500)])
+    model, options = rn.Ising.from_graph(edges), {"chains": 150, "sweeps": 300, "seed": 3, "clamp": {5: 1}}
+    with ThreadPoolExecutor(3) as pool:
+        here, *spread = (
+            rn.anneal(model, executor=e, **options) for e in (None, pool, client.get_executor(pure=False))
+        )
+    assert all(np.array_equal(here.states, other.states) for other in spread)
+    start = time.monotonic()
+    assert (
+        rn.anneal(model, time_limit=1, executor=client.get_executor(pure=False)).energy < 0.98 * here.energy
+    )
+    assert time.monotonic() - start < 30
+
+    np.savetxt("graph.txt", edges, ["%d", "%d", "%.3f"])
+    there = "--scheduler", client.scheduler.address
+    cuts = [run("anneal", "graph.txt", "--seed", 1, "--json", *more)[1]["state"] for more in ((), there)]
+    tables = [run("compare", "--count", 20, "--json", *more)[1]["scores"] for more in ((), there)]
+    assert cuts[0] == cuts[1] and all(
+        (a["recalled"], a["false_accepts"]) == (b["recalled"], b["false_accepts"])
+        for a, b in zip(*tables, strict=True)
+    )
