@@ -2,6 +2,7 @@
 
 import subprocess
 from functools import cache
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -49,10 +50,11 @@ def _sentences():
         bible_lines(),
         [],
     )
-    tokenizer.enable_padding()
     for first in range(0, 30_000 + UNSEEN, 128):
         tokens = tokenizer.encode_batch(lines[first : first + 128])
-        ids, mask = np.array([t.ids for t in tokens]), np.array([t.attention_mask for t in tokens])
+        ids = np.array(list(zip_longest(*(t.ids for t in tokens), fillvalue=0))).T
+        ids = ids[:, ids.any(axis=0)]  # The padding token is 0.
+        mask = (ids > 0).astype(np.int64)
         states = session.run(None, {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids})[0]
         parts.append((states * mask[:, :, None]).sum(axis=1).astype(np.float32))
     vectors = np.concatenate(parts)[: 30_000 + UNSEEN]

@@ -192,3 +192,8 @@ def test_the_classifier_learns_and_stops_early(rng):
     assert model.n_iter_ == np.argmin(model.history_["validation_loss"]) + 6
     loss = -model.predict_log_proba(X[:500][held])[np.arange(held.sum()), noise[held]].mean()
     assert loss == pytest.approx(min(model.history_["validation_loss"]), abs=1e-5)
+
+
+def test_a_warm_start_learns_new_data():
+    model = rn.DBNClassifier((32,), n_iter=30, pretrain_iter=2, random_state=0, warm_start=True).fit(X, Y)
+    assert model.set_params(n_iter=10).fit(X[:, ::-1], Y).score(X[:, ::-1], Y) > 0.7

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 from scipy.special import expit, logsumexp
-from scipy.stats import chisquare, multivariate_normal
-from sklearn.datasets import load_digits
+from scipy.stats import chisquare, multivariate_normal, norm
+from sklearn.datasets import load_digits, load_iris, make_moons
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import cross_val_score
 from sklearn.neural_network import BernoulliRBM
@@ -153,6 +153,20 @@ def test_defaults_give_a_good_likelihood_on_few_rows(count):
     assert rn.RBM(random_state=0).fit(X[:count]).score(X[1400:]) > independent + 1
 
 
+@pytest.mark.parametrize(
+    "X", [load_iris().data, make_moons(200, noise=0.1, random_state=0)[0]], ids=["iris", "moons"]
+)
+def test_defaults_suit_a_few_real_columns(X):
+    assert (
+        rn.RBM(random_state=0).fit(X).score(X)
+        > norm.logpdf(X, X.mean(axis=0), X.std(axis=0)).sum(axis=1).mean()
+    )
+
+
+def test_a_list_of_masked_rows_is_filled():
+    assert 0 < made(3, 2).fill([np.ma.array([1, 1, 1], mask=[0, 0, 1])])[0, 2] < 1
+
+
 def test_it_stands_in_for_bernoulli_rbm(rng):
     X = rng.random((40, 20)) * (rng.random((40, 20)) < 0.3)
     settings = BernoulliRBM(7, n_iter=2, random_state=0).get_params()
@@ -194,6 +208,12 @@ def test_partial_fit_learns():
         (
             lambda X: rn.DBNClassifier((8,), learning_rate=1e4).fit(X, np.arange(200) % 2),
             "learning_rate=10000",
+        ),
+        (lambda X: rn.RBM(4, n_iter=1).fit(X / 255).score(X / 255 - 0.5), "within 0..1"),
+        (lambda X: rn.RBM(4).partial_fit(X[:1]), "at least 10 rows"),
+        (
+            lambda X: rn.DBN((4, 3), n_iter=1, warm_start=True).fit(X).set_params(layer_sizes=[4]).fit(X),
+            "has .4, 3.",
         ),
         (lambda X: rn.RBM(0).fit(X), "n_components"),
         (lambda X: rn.RBM(10**7).fit(X), "past the limit"),

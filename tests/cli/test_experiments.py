@@ -1,6 +1,8 @@
 import numpy as np
 from PIL import Image
 
+import recallnet as rn
+
 
 def test_capacity(run):
     status, result, _ = run(
@@ -25,3 +27,16 @@ def test_compare_on_a_file(run, rng):
     assert status == 0 and "8 patterns of 300 units, and 2 unseen" in out
     assert [line.split()[:2] for line in out.splitlines()[3:5]] == [["hebb", "100%"], ["nearest", "100%"]]
     assert "no damage is called" in run("compare", "--damage", "fire")[2]
+
+
+def test_nothing_is_credited_that_was_not_measured(run, rng):
+    assert "below 1" in run("capacity", "--rule", "hebb", "--units", 50, "--loads", 1, 2)[1]
+    patterns = rng.random((350, 10, 10)) < 0.5
+    (score,) = rn.compare(patterns[:300], patterns[300:], models="projection", damage="none").scores
+    assert (score.recalled, score.memory_rate) == ({"none": 0}, 0)
+    letters, kinds = (
+        rn.datasets.letters() * 1.0,
+        [lambda x, _: x, lambda x, _: rn.damage.half(x, fill=np.nan)],
+    )
+    (score,) = rn.compare(letters[:5], letters[20:], models="projection", damage=kinds).scores
+    assert score.recalled == {"damage 1": 1, "damage 2": 1}

@@ -37,6 +37,9 @@ def test_filling_in(run, sample):
         abs(filled - sample.test_images)[:, 14:].mean()
         < 0.75 * abs(sample.images.mean(axis=0) - sample.test_images)[:, 14:].mean()
     )
+    np.save("scaled.npy", halves / 255)
+    run("sample", "m.npz", "--fill", "scaled.npy", "--array", "again.npy")
+    np.testing.assert_allclose(np.load("again.npy")[:, :14], halves[:, :14], atol=1e-3)
     assert "row 1 has an empty" in run("train", "n.npz", "halves.npy")[2]
 
 
@@ -47,8 +50,11 @@ def test_a_classifier_from_a_table(run, rng):
         for (x, y), k in zip(rng.normal(size=(200, 2)), labels, strict=True)
     ]
     Path("pets.csv").write_text("\n".join(["size,fur,species", *rows]))
+    Path("turned.csv").write_text(
+        "\n".join(",".join(row.split(",")[::-1]) for row in ["size,fur,species", *rows])
+    )
     _, result, _ = run(
-        "train", "m.npz", "pets.csv", "--kind", "classifier", "--hidden", 20, "--test", "pets.csv", "--json"
+        "train", "m.npz", "pets.csv", "--kind", "classifier", "--hidden", 20, "--test", "turned.csv", "--json"
     )
     assert result["test"]["value"] > 0.9 and rn.load("m.npz").predict([[4, 0]]).tolist() == ["dog"]
 

@@ -14,6 +14,7 @@ from PIL import Image
 
 import recallnet as rn
 from recallnet.cluster import shard
+from recallnet.cluster.manifest import Manifest
 
 
 @contextmanager
@@ -137,6 +138,24 @@ def test_two_clients_learn_at_once(client):
     with ThreadPoolExecutor() as pool:
         a, b = pool.map(learn, (0, 100))
     assert rn.ShardedMemory("big", client).fire_many([*a, *b])["n"].tolist() == [*a.values(), *b.values()]
+
+
+def test_a_batch_that_fails_is_taken_back_and_a_copy_is_its_own(client, monkeypatch):
+    def interrupt(*_, **__):
+        monkeypatch.setattr(Manifest, "write", write)
+        raise KeyboardInterrupt
+
+    with rn.ShardedMemory("big", client, shards=2) as memory:
+        memory.learn_many({"n": np.arange(10)})
+        write = Manifest.write
+        monkeypatch.setattr(Manifest, "write", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            memory.learn_many({"n": np.arange(5)})
+        assert list(memory) == list(range(10)) and memory.learn({"n": 1}) == 15
+    shutil.copytree("big", "copy")
+    with rn.ShardedMemory("copy", client) as copy, rn.ShardedMemory("big", client) as memory:
+        copy.forget(3)
+        assert (3 in copy, 3 in memory) == (False, True)
 
 
 def test_a_missing_or_old_shard_is_an_error_and_is_never_made(client):

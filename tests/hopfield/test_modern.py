@@ -70,3 +70,10 @@ def test_mnist_from_a_masked_half_in_bounded_memory(data):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6 * images.nbytes  # Their scores alone would be ten times.
+
+
+def test_many_copies_do_not_blur_the_default(rng):
+    patterns = rng.normal(size=(20, 30)) / 1000
+    np.testing.assert_allclose(
+        rn.ModernHopfield(patterns.repeat(5, axis=0)).recall(patterns).states, patterns
+    )

@@ -106,6 +106,8 @@ def test_another_program_uses_a_memory(sample):
     ("path", "body", "cause"),
     [
         ("/api/recall", "{", "not JSON"),
+        ("/api/items", {"item": {"x": [[1], [1, 2]]}}, "equal lengths"),
+        ("/api/items", {"item": {"x": [2**63 + 1, 1]}}, "too large"),
         ("/api/recall", {}, "'cue' is missing"),
         ("/api/recall", {"cue": {"image": [1, 2]}}, "shape"),
         ("/api/items", {"item": {"image": [0.5] * 784}}, "cannot keep"),

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from browser import served, stroke
+from PIL import Image
 from playwright.sync_api import expect
 
 import recallnet as rn
@@ -60,7 +61,7 @@ def test_scribble_recall_learn_and_forget(visit, url, sample):
     press(page, "Blank")
     page.check("[value=pen]")
     stroke(page, "#cue", (0.1, 0.9), (0.5, 0.1), (0.9, 0.9), (0.1, 0.35), (0.9, 0.35))
-    expect(page.locator("#verdict")).to_have_text("Never seen")
+    expect(page.locator("#verdict")).to_contain_text("Never seen")
     press(page, "Learn it")
     expect(page.locator("#verdict")).to_have_text(re.compile(r"Recalled trigger 10\d\d"))
     expect(page.locator("#store")).to_contain_text("1,001 items")
@@ -70,7 +71,25 @@ def test_scribble_recall_learn_and_forget(visit, url, sample):
     press(page, "Forget")
     press(page, "Forget it")
     expect(page.locator("#store")).to_contain_text("1,000 items")
-    expect(page.locator("#verdict")).to_have_text("Never seen")
+    expect(page.locator("#verdict")).to_contain_text("Never seen")
+
+
+def test_a_picture_file_large_images_and_plain_vectors_as_cues(visit, url, sample, rng):
+    page = visit(url, "memory")
+    Image.fromarray(sample.images[9]).resize((280, 280), Image.Resampling.NEAREST).save("nine.png")
+    page.set_input_files("#cue-file", "nine.png")
+    expect(page.locator("#recalled")).to_contain_text("Recalled: 9Plain nearest: 9")
+    with rn.Memory("mixed.mem") as memory:
+        memory.learn_many({"large": sample.images[:3].repeat(9, axis=1).repeat(9, axis=2)})
+        memory.learn_many({"vector": rng.normal(size=(30, 50))})
+    with served("mixed.mem") as (address, _):
+        page = visit(address, "memory")
+        expect(page.locator("#verdict")).to_have_text("Recalled trigger 0")
+        page.click('#items [data-trigger="5"]')
+        expect(page.locator("#cue-other")).to_contain_text("vector: ")
+        press(page, "Add noise")
+        expect(page.locator("#verdict")).to_have_attribute("data-answers", "3")
+        expect(page.locator("#verdict")).to_have_text("Recalled trigger 5")
 
 
 def test_browse_fire_faintly_and_daydream(visit, url):
@@ -112,7 +131,7 @@ def test_an_album_shows_plays_and_keeps_markup_as_text(visit, album, data):
     page.fill("#cue-text", "sleeps undr the kitchen tabel")
     expect(page.locator("#recalled-links")).to_contain_text("Found in text: at line 2")
     drop(page, "#cue-card", stranger := data / "fsdd" / "8_jackson_3.wav")
-    expect(page.locator("#verdict")).to_have_text("Never seen")
+    expect(page.locator("#verdict")).to_contain_text("Never seen")
     drop(page, "#browse-card", stranger)
     expect(page.locator("#verdict")).to_have_text("Recalled trigger 2")
     Path("torn.jpg").write_bytes(b"no picture")

@@ -86,6 +86,8 @@ class Estimator(Saved, BaseEstimator):  # type: ignore[misc]
         """Float rows, dense or CSR, with `y` if that is given. Only with `unknown` may values be masked or NaN."""
         if not reset:
             check_is_fitted(self)
+        if isinstance(X, list | tuple) and len(X) and isinstance(X[0], np.ndarray):
+            X = np.ma.stack(X) if any(map(np.ma.is_masked, X)) else np.asarray(X)
         if np.ma.is_masked(X):
             X = np.ma.filled(X.astype(np.float64), np.nan)
         shape = X.shape[1:] if isinstance(X, np.ndarray) and X.ndim > 2 else None
@@ -130,7 +132,7 @@ class Estimator(Saved, BaseEstimator):  # type: ignore[misc]
         settings = self.get_params(deep=False)
         if isinstance(self.random_state, np.random.RandomState | np.random.Generator):
             settings["random_state"] = None
-        fitted = {name: value for name, value in vars(self).items() if name[-1] == "_" and name[0] != "_"}
+        fitted = {name: value for name, value in vars(self).items() if _is_kept(name)}
         return {"settings": settings, "fitted": fitted}
 
     @classmethod
@@ -139,7 +141,7 @@ class Estimator(Saved, BaseEstimator):  # type: ignore[misc]
             **{name: tuple(v) if isinstance(v, list) else v for name, v in fields["settings"].items()}
         )
         fitted = {
-            k: tuple(v) if k == "pattern_shape_" else v for k, v in fields["fitted"].items() if k[-1] == "_"
+            k: tuple(v) if k == "pattern_shape_" else v for k, v in fields["fitted"].items() if _is_kept(k)
         }
         model.__dict__.update(fitted)
         return model
@@ -151,6 +153,10 @@ class Estimator(Saved, BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+
+def _is_kept(name: str) -> bool:
+    return (name[-1] == "_" and name[0] != "_") or name == "_sklearn_output_config"
 
 
 def check_number(name: str, value: Any, least: float, *, auto: bool = False) -> None:

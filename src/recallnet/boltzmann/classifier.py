@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 from recallnet import threads
 from recallnet.boltzmann import training
 from recallnet.boltzmann.base import Array, Estimator, blocks, check_number, check_size, dense
-from recallnet.boltzmann.dbn import DBN, checked_sizes
+from recallnet.boltzmann.dbn import DBN, check_same_sizes, checked_sizes
 from recallnet.boltzmann.network import Network, log_probabilities
 
 _LEAST_HELD_OUT = 20  # Fewer rows would stop the training by chance.
@@ -82,14 +82,15 @@ class DBNClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         X, y = self._rows(X, y, reset=fresh)
         check_classification_targets(y)
         if fresh:
-            self.classes_ = np.unique(y)
-            if len(self.classes_) < 2:
+            if len(classes := np.unique(y)) < 2:
                 raise ValueError("y has only 1 class; a classifier needs at least 2")
+            self.classes_ = classes
             self._begin(X)
         elif not np.isin(y, self.classes_).all():
             raise ValueError(
                 f"y has the class {np.setdiff1d(y, self.classes_)[0]!r}, which the model to go on from lacks"
             )
+        check_same_sizes(self.layer_sizes, [len(bias) for bias in self.intercepts_[:-1]])
         labels = self.classes_.searchsorted(y)
         held = self._held_out(labels)
         before = 0.0 if self.pretrained_ else _PRETRAINING_SHARE
@@ -167,11 +168,15 @@ class DBNClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         rows, checked, classes = np.flatnonzero(~held), X[held], len(self.classes_)
         size = int(np.clip(len(rows) // 100, 16, 200) if self.batch_size == "auto" else self.batch_size)
         targets = (np.eye(classes) * (1 - _SMOOTHING) + _SMOOTHING / classes).astype(np.float32)
-        best, waited, batches = (
-            min(self.history_["validation_loss"], default=np.inf),
-            0,
-            -(-len(rows) // size),
-        )
+        waited, batches = 0, -(-len(rows) // size)
+
+        def validate() -> tuple[float, float]:
+            logs = self._logs(checked, net.weights, net.biases)
+            return float(-logs[np.arange(len(logs)), labels[held]].mean()), float(
+                (logs.argmax(axis=1) != labels[held]).mean()
+            )
+
+        best = validate()[0] if held.any() and self.n_iter_ else np.inf
         for epoch in range(self.n_iter):
             losses = []
             for batch, some in enumerate(np.array_split(rng.permutation(rows), batches)):
@@ -185,11 +190,9 @@ class DBNClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
             self.n_iter_, loss = self.n_iter_ + 1, -np.inf
             self.history_["loss"].append(float(np.mean(losses)))
             if held.any():
-                logs = self._logs(checked, net.weights, net.biases)
-                self.history_["validation_loss"].append(
-                    loss := float(-logs[np.arange(len(logs)), labels[held]].mean())
-                )
-                self.history_["validation_error"].append(float((logs.argmax(axis=1) != labels[held]).mean()))
+                loss, error = validate()
+                self.history_["validation_loss"].append(loss)
+                self.history_["validation_error"].append(error)
             waited += 1
             if loss <= best:
                 self.coefs_, self.intercepts_ = (

@@ -65,6 +65,7 @@ class DBN(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
         if fresh:
             self._start()
             self.rbms_, self.layers_done_ = [], 0
+        check_same_sizes(sizes[: len(self.rbms_)], [len(rbm.components_) for rbm in self.rbms_])
         first = self.layers_done_ = self.layers_done_ % len(sizes)
         for depth, size in enumerate(sizes):
             X = X if not depth else self.rbms_[depth - 1]._up(X).astype(np.float32, copy=False)
@@ -150,6 +151,11 @@ def checked_sizes(layer_sizes: Any) -> list[int]:
     for size in layer_sizes:
         check_number("each of layer_sizes", size, 1)
     return list(layer_sizes)
+
+
+def check_same_sizes(asked: Sequence[int], sizes: list[int]) -> None:
+    if list(asked) != sizes:
+        raise ValueError(f"layer_sizes does not match the model to go on from, which has {tuple(sizes)}")
 
 
 def _log_visible(rbm: RBM, v: Array, h: Array) -> float:

@@ -8,7 +8,7 @@ from recallnet.boltzmann.base import Array
 from recallnet.boltzmann.layers import Layers, rows
 
 _OFFSET_RATE = 0.02
-_PRECISIONS = 0.1, 100.0
+_PRECISIONS = 0.9, 100.0  # Data are scaled to a variance of at most 1.
 
 
 class Divergence:

@@ -192,7 +192,7 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
     def complete(self, X: Any, *, seed: int | None = None) -> Array:
         """Each row with its masked or NaN values as they are in the state of least energy, found by annealing."""
         clamps, model = (
-            self._clamps(np.ma.asarray(X).reshape(1, -1) if np.ndim(X) == 1 else X),
+            self._clamps([np.ma.asarray(X)] if np.ndim(X) == 1 else X),
             self.to_ising(),
         )
         seeds = self._draws_rng(1, seed).integers(2**31, size=len(clamps)).tolist()
@@ -237,7 +237,8 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
         self._start("log_likelihood" if exact else "correlation_gap")
         values = dense(X)
         self.off_ = -1 if values.min() == -1 and (abs(values) == 1).all() else 0
-        middles = values.min(axis=0) / 2 + values.max(axis=0) / 2
+        low, high = values.min(axis=0), values.max(axis=0)
+        middles = np.where(low < high, low / 2 + high / 2, low.min() / 2 + high.max() / 2)
         self.threshold_ = (
             np.full(X.shape[1], (1 + self.off_) / 2) if self.off_ or is_within_one(values) else middles
         )

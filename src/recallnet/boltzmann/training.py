@@ -21,6 +21,7 @@ _ACTIVE = 16  # Hidden units that are on at the start. Sparse features classify 
 _FIRST_INPUT = 0.7  # The spread of their inputs then, which makes them differ from the first step on.
 _TOO_FAST = 50  # Times the automatic rate.
 _CHEAP_WEIGHTS = 1 << 16
+_LEAST_FIRST_ROWS = 10
 _SLACK = 1e-5
 _STEADY = 0.5  # The share of the automatic rate that partial_fit keeps to, since its rate never falls.
 
@@ -44,6 +45,10 @@ def epochs(rbm: RBM, X: Any, *, fresh: bool, once: bool) -> Iterator[float]:
         raise _range_error(X)
     size = int(np.clip(count // 100, 32, 100) if rbm.batch_size == "auto" else rbm.batch_size)
     size = size if once and rbm.batch_size == "auto" else min(size, count)
+    if fresh and once and not within and count < _LEAST_FIRST_ROWS:
+        raise ValueError(
+            f"the first partial_fit fixes the scale of Gaussian units, so give it at least {_LEAST_FIRST_ROWS} rows"
+        )
     if fresh:
         _begin(rbm, X, gaussian=rbm.visible == "gaussian" or not within)
     if rbm.n_components != len(rbm.components_):
@@ -106,7 +111,7 @@ def is_within_one(X: Any) -> bool:
 def check_scale(X: Any) -> None:
     """Refuse rows for binary units that are on another scale. A few may stray, as they do after a MinMaxScaler."""
     some = np.nan_to_num(some_rows(X, 32))
-    if 2 * np.count_nonzero(abs(some - 0.5) > 1) > np.count_nonzero(some) > 8:
+    if 4 * np.count_nonzero(abs(some - 0.5) > 0.52) > np.count_nonzero(some) > 8:
         raise _range_error(some)
 
 
@@ -126,7 +131,11 @@ def _begin(rbm: RBM, X: Any, *, gaussian: bool) -> None:
     rng, centre = np.random.default_rng(rbm.seed_), rbm._inner(rbm.mean_)
     centred, active = rbm._inner(some_rows(X, 1000)) - centre, min(0.5, max(_ACTIVE / m, 0.05))
     spread = np.sqrt(np.square(centred).sum(axis=1).mean() + 1)
-    rbm.components_ = rng.normal(0, _FIRST_INPUT / spread, (n, m)).astype(np.float32).T
+    slope = 1 if gaussian else 0.2  # How far a visible unit's mean follows its input.
+    size = min(
+        _FIRST_INPUT / spread, 0.5 / np.sqrt(m * active * slope)
+    )  # Past this, the layers lock each other.
+    rbm.components_ = rng.normal(0, size, (n, m)).astype(np.float32).T
     rbm.hidden_mean_, rbm.h_samples_, rbm.n_updates_ = (
         np.full(m, active, np.float32),
         np.zeros((1, m), np.float32),
@@ -135,7 +144,9 @@ def _begin(rbm: RBM, X: Any, *, gaussian: bool) -> None:
     visible: Any = (0 if gaussian else log_odds(rbm.mean_)) - rbm.hidden_mean_ @ rbm.components_
     rbm.intercept_visible_ = visible.astype(np.float32)
     rbm.intercept_hidden_ = (log_odds(rbm.hidden_mean_) - rbm.components_ @ centre).astype(np.float32)
-    rbm.learning_rate_ = 1.5 / (_widest_variance(centred, rng) + 2)  # A longer step would overshoot that way.
+    # A longer step would overshoot along the data's widest direction. Over few visible units the hidden ones
+    # move as one, and theirs is wider still.
+    rbm.learning_rate_ = 1.5 / (_widest_variance(centred, rng) + 2 + 0.03 * slope * m / np.sqrt(n))
 
 
 def standards(X: Any, *, gaussian: bool) -> tuple[Array, Array | None]:

@@ -26,8 +26,9 @@ def run_capacity(args: Namespace) -> None:
     limits = {rule: result.limit(rule) for rule in curves}
     summary = {"units": result.units, "noise": result.noise, "loads": result.loads, "recalled": curves}
     summary |= {"limits": limits, "picture": str(write_png(result.plot(), path, args))}
+    beyond = f"below {result.loads[0]:g}", f"above {result.loads[-1]:g}"
     lines = [
-        f"{rule:12}" + (f"{limit:.3f}" if limit else f"above {result.loads[-1]:g}")
+        f"{rule:12}" + (f"{limit:.3f}" if limit else beyond[int(result.recalled[rule][0] >= 0.5)])
         for rule, limit in limits.items()
     ]
     title = f"Patterns a unit at which recall falls to a half, with {count(result.units, 'unit')}:"
@@ -38,6 +39,7 @@ def run_compare(args: Namespace) -> None:
     path = output_path(args.out, "compare.png", args)
     patterns: Array
     unseen: Array
+    columns: dict[str, tuple[str, ...]] = {}
     if args.data == "fashion":
         sample = datasets.fashion_sample()
         patterns, unseen = sample.images, sample.test_images
@@ -47,7 +49,7 @@ def run_compare(args: Namespace) -> None:
             if args.data == "letters"
             else np.random.default_rng(args.seed).random((2 * (args.count or 100), 20, 20)) < 0.5
             if args.data == "random"
-            else tables.read_patterns(args.data)[0]
+            else tables.read_patterns(args.data, columns)[0]
         )
         if len(patterns) < 2 and not args.unseen:
             raise ValueError(
@@ -56,7 +58,7 @@ def run_compare(args: Namespace) -> None:
         kept = len(patterns) - max(1, min(500, len(patterns) // (2 if args.data == "random" else 5)))
         patterns, unseen = patterns[: None if args.unseen else kept], patterns[kept:]
     if args.unseen:
-        unseen = tables.read_patterns(args.unseen)[0]
+        unseen = tables.read_patterns(args.unseen, columns)[0]
     with executor(args) as pool:
         result = compare(
             patterns[: args.count or (100 if args.data == "fashion" else None)],

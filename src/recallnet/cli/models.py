@@ -26,8 +26,8 @@ def run_train(args: Namespace) -> int:
     curve = args.curve and output_path(None if args.curve is True else args.curve, "curve.png", args)
     model = _model(args)
     labelled = type(model).__name__ == "DBNClassifier"
-    data = _read(args.data, args.labels, labelled=labelled)
-    test = args.test and _read(args.test, args.test_labels, labelled=labelled)
+    data = _read(args.data, args.labels, model, labelled=labelled)
+    test = args.test and _read(args.test, args.test_labels, model, labelled=labelled)
     if not args.resume:  # Bytes are grey levels, which binary units take from 0 to 1.
         model.file_scale_ = 255 if data[0].dtype == np.uint8 and data[0].max() > 127 else 1
     data, test = (part and (_scaled(part[0], model), *part[1:]) for part in (data, test))
@@ -92,7 +92,7 @@ def run_sample(args: Namespace) -> None:
             f"{args.model} holds a {name}, which cannot {'fill in values' if args.fill else 'draw samples'}"
         )
     if args.fill:
-        given = _scaled(tables.read_patterns(args.fill)[0].astype(np.float64), model)
+        given = _scaled(_patterns(args.fill, model)[0].astype(np.float64), model)
         rows = work(given, seed=args.seed).reshape(-1, *model.pattern_shape_)
         shown = np.stack([given.reshape(rows.shape), rows], axis=1).reshape(-1, *model.pattern_shape_)
     else:
@@ -126,14 +126,20 @@ def _model(args: Namespace) -> Any:
     return model.set_params(**{name: value for name, value in settings.items() if value is not None})
 
 
+def _patterns(path: Path, model: Any) -> tuple[Any, dict[str, Any]]:
+    """The first CSV header that a model meets fixes its columns, and later files are matched to it by name."""
+    return tables.read_patterns(path, vars(model).setdefault("file_columns_", {}))
+
+
 def _scaled(rows: Any, model: Any) -> Any:
+    """A later file that already lies within 0..1 stays as it is."""
     scale = getattr(model, "file_scale_", 1)
-    return rows if scale == 1 else rows / np.float32(scale)
+    return rows if scale == 1 or np.nanmax(rows, initial=0) <= 1 else rows / np.float32(scale)
 
 
-def _read(path: Path, labels: Path | None, *, labelled: bool) -> tuple[Any, ...]:
+def _read(path: Path, labels: Path | None, model: Any, *, labelled: bool) -> tuple[Any, ...]:
     """Rows, and for a classifier their labels."""
-    rows, columns = tables.read_patterns(path)
+    rows, columns = _patterns(path, model)
     if not np.isfinite(rows).all():
         raise ValueError(
             f"{path}: row {np.argwhere(~np.isfinite(rows))[0, 0] + 1} has an empty or infinite value"

@@ -88,9 +88,9 @@ def read(
     return table
 
 
-def read_patterns(path: str | Path) -> tuple[Array, Table]:
-    """The one stack of patterns in an array file, and its other columns, such as labels."""
-    table = read(path := Path(path), None, {}, {})
+def read_patterns(path: str | Path, columns: dict[str, tuple[str, ...]]) -> tuple[Array, Table]:
+    """The one stack of patterns in an array file, and its other columns, such as labels. See `read` for `columns`."""
+    table = read(path := Path(path), None, {}, columns)
     stacks = [name for name, values in table.items() if isinstance(values, np.ndarray) and values.ndim > 1]
     if len(stacks) != 1:
         raise ValueError(

@@ -99,9 +99,12 @@ class Workers:
                     break
                 self._alive()  # With no worker at all, Dask would wait for one without end.
         try:
-            answers: list[tuple[str, dict[int, Any]]] = self._client.gather(futures)
+            answers: list[Any] = self._client.gather(futures)
         except distributed.KilledWorker as error:
             raise StoreError("each worker that took this task has died; they may lack RAM") from error
+        for answer in answers:
+            if isinstance(answer, Exception):
+                raise answer
         return answers
 
     def _alive(self) -> list[str]:
@@ -117,6 +120,13 @@ class _Sealed:
         self.calls = calls
 
 
-def _visit(sealed: _Sealed) -> tuple[str, dict[int, Any]]:
+def _visit(sealed: _Sealed) -> tuple[str, dict[int, Any]] | Exception:
     worker = distributed.get_worker()
-    return worker.address, shard.visit(sealed.calls, worker.state.nthreads)
+    try:
+        return worker.address, shard.visit(sealed.calls, worker.state.nthreads)
+    except (
+        KeyError,
+        ValueError,
+        StoreError,
+    ) as error:  # The caller's to handle, and no fault for Dask to log.
+        return error

@@ -18,18 +18,23 @@ NAME = "manifest.json"
 
 @dataclass
 class Manifest:
-    """`files` are paths on the workers. `marks` say how far each shard had come at the last acknowledged write."""
+    """`folder` is the shards' on the workers, or None for the manifest's own.
+
+    `marks` say how far each shard had come at the last acknowledged write.
+    """
 
     id: str
-    files: list[str]
+    folder: str | None
+    shards: list[str]
     marks: list[tuple[int, int]]
 
     @classmethod
-    def new(cls, shards: int, folder: str) -> Manifest:
+    def new(cls, shards: int, folder: str | None) -> Manifest:
         name = secrets.token_hex(8)
-        return cls(
-            name, [str(Path(folder, f"shard-{name}-{i}.mem")) for i in range(shards)], [(0, 0)] * shards
-        )
+        return cls(name, folder, [f"shard-{name}-{i}.mem" for i in range(shards)], [(0, 0)] * shards)
+
+    def files(self, own_folder: Path) -> list[str]:
+        return [str(Path(self.folder or own_folder, name)) for name in self.shards]
 
     @classmethod
     def read(cls, folder: Path) -> Manifest:
@@ -41,8 +46,8 @@ class Manifest:
             fields = json.loads(path.read_bytes())
             if fields["format"] > FORMAT:
                 raise NewerStoreError(f"{path} has format {fields['format']}; upgrade recallnet to open it")
-            shards = list(zip(fields["files"], fields["marks"], strict=True))
-            return cls(fields["id"], [file for file, _ in shards], [(int(a), int(b)) for _, (a, b) in shards])
+            marks = [(int(a), int(b)) for _, (a, b) in zip(fields["shards"], fields["marks"], strict=True)]
+            return cls(fields["id"], fields["folder"], fields["shards"], marks)
         except (ValueError, KeyError, TypeError) as error:
             raise DamagedStoreError(f"{path} is damaged, or is no manifest of shards ({error})") from None
 

@@ -51,7 +51,7 @@ class Shard:
 
     def __init__(self, address: Address) -> None:
         self._store, self._number, self._count = (
-            Store(Path(address.file), create=False),
+            Store(Path(address.file).expanduser(), create=False),
             address.number,
             address.count,
         )
@@ -77,7 +77,8 @@ class Shard:
                 here < wanted for here, wanted in zip(astuple(self._store.mark), address.mark, strict=True)
             ):
                 raise StoreError(
-                    f"{address.file} is an old copy of its shard, which lacks acknowledged changes; remove it"
+                    f"{address.file} is an old copy of its shard, and lacks acknowledged changes; use "
+                    f"the newer one, or if that is lost, set its mark in the manifest to {list(astuple(self._store.mark))}"
                 )
 
     def state(self) -> State:
@@ -142,12 +143,12 @@ class Shard:
 
 
 def reachable(files: Sequence[str]) -> list[bool]:
-    return [Path(file).is_file() for file in files]
+    return [Path(file).expanduser().is_file() for file in files]
 
 
 def create(file: str) -> None:
-    Path(file).parent.mkdir(0o700, parents=True, exist_ok=True)
-    Store(Path(file)).database.close()
+    (path := Path(file).expanduser()).parent.mkdir(0o700, parents=True, exist_ok=True)
+    Store(path).database.close()
 
 
 def release(memory: str, files: Sequence[str]) -> None:
@@ -162,7 +163,7 @@ def visit(calls: Mapping[Address, Call], cores: int) -> dict[int, Any]:
     """Each call's result, by shard, for the shards that this worker can reach."""
     results = {}
     for address, call in calls.items():
-        if Path(address.file).is_file():
+        if all(reachable([address.file])):
             with _opening:
                 shard = _open.get(address.file) or _open.setdefault(address.file, Shard(address))
             shard.check(address)

@@ -43,7 +43,7 @@ class ShardedMemory(BaseMemory):
     shards
         How many to create, if there is no manifest yet. Their number never changes.
     folder
-        Where each worker keeps its new shards, on its own disk. By default, the full name of `path`.
+        Where each worker keeps its new shards, on its own disk. By default they go with `path`.
     ram
         Each worker's budget, as in `Memory`.
     """
@@ -58,6 +58,10 @@ class ShardedMemory(BaseMemory):
         ram: float | str | None = None,
     ) -> None:
         self.path, self._ram = Path(path).expanduser().resolve(), ram
+        if not hasattr(client, "nthreads"):
+            raise TypeError(
+                f"client is {client!r:.60}; give a dask.distributed.Client, such as Client(address)"
+            )
         Budget(ram)  # Refuses a bad size here, and not on the workers.
         if shards is not None and not 1 <= operator.index(shards) <= MOST_SHARDS:
             raise ValueError(f"shards is {shards}; give from 1 to {MOST_SHARDS:,}")
@@ -67,16 +71,17 @@ class ShardedMemory(BaseMemory):
                     f"{self.path} has shards but no {NAME}; restore it, or choose another folder"
                 )
             self.path.mkdir(0o700, parents=True, exist_ok=True)
-            manifest = Manifest.new(shards, str(folder or self.path))
-            Workers(client, manifest.id, manifest.files).create()
+            manifest = Manifest.new(shards, None if folder is None else str(folder))
+            Workers(client, manifest.id, manifest.files(self.path)).create()
             manifest.write(self.path, overwrite=False)
         self._manifest = Manifest.read(self.path)
-        self.shards = len(self._manifest.files)
+        self._files = self._manifest.files(self.path)
+        self.shards = len(self._files)
         if shards not in (None, self.shards):
             raise ValueError(
                 f"{self.path} has {self.shards} shards, not {shards}; leave shards= out to open it"
             )
-        self._workers = Workers(client, self._manifest.id, self._manifest.files)
+        self._workers = Workers(client, self._manifest.id, self._files)
         self._workers.place()
         self._lock, self._closed, self._states = threading.RLock(), False, list[State]()
         self._indexes: dict[str, tuple[ShardedRows | ShardedContent, Index]] = {}
@@ -137,12 +142,13 @@ class ShardedMemory(BaseMemory):
             }
             try:
                 self._write(calls)
-            except StoreError:
-                for i, call in self._for(
-                    triggers, "forget"
-                ).items():  # Take the batch back where that can be done.
-                    with suppress(StoreError):
-                        self._write({i: call})
+            except BaseException:
+                # Take the batch back where that can be done. Each share is first seen through, so that no task
+                # that is still under way can bring it back.
+                for i, forget in self._for(triggers, "forget").items():
+                    with suppress(StoreError, OSError):
+                        self._visit({i: calls[i]})
+                        self._write({i: forget})
                 raise
             return triggers
 
@@ -210,7 +216,7 @@ class ShardedMemory(BaseMemory):
         own = self._manifest
         return self._workers.visit(
             {
-                Address(own.id, own.files[i], i, self.shards, own.marks[i], self._ram): call
+                Address(own.id, self._files[i], i, self.shards, own.marks[i], self._ram): call
                 for i, call in calls.items()
             }
         )

@@ -33,11 +33,10 @@ class Capacity(Drawn):
     recalled: dict[str, Array]
 
     def limit(self, rule: str) -> float | None:
-        """The load at which recall falls through a half, or None if it does not."""
-        loads, shares = np.append(0, self.loads), np.append(1, self.recalled[rule])
-        if not (i := int((shares < 0.5).argmax())):
+        """The load at which recall falls through a half, or None if that is not among the loads."""
+        if not (i := int(((shares := self.recalled[rule]) < 0.5).argmax())):
             return None
-        return float(np.interp(0.5, shares[[i, i - 1]], loads[[i, i - 1]]))
+        return float(np.interp(0.5, shares[[i, i - 1]], self.loads[[i, i - 1]]))
 
     def plot(self) -> Figure:
         from recallnet.plots.attractors import capacity_curves
@@ -80,7 +79,7 @@ def capacity(
 
 def _come_back(patterns: Array, rule: str, flips: Array) -> Array:
     net, wanted = Hopfield(patterns, rule), patterns[: len(flips)]
+    if not net.weights.any():  # Then every state rests, and none is recalled.
+        return np.zeros(len(wanted), bool)
     overlaps: Array = (net.recall(np.where(flips, -wanted, wanted)).states * wanted).mean(axis=1)
-    return (
-        overlaps >= _RECALLED
-    ) & net.weights.any()  # With no weights every state rests, and none is recalled.
+    return overlaps >= _RECALLED

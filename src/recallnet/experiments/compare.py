@@ -95,8 +95,8 @@ def compare(
     patterns: Any,
     unseen: Any,
     *,
-    damage: Sequence[str | Kind] = DAMAGE,
-    models: Sequence[str] | None = None,
+    damage: str | Kind | Sequence[str | Kind] = DAMAGE,
+    models: str | Sequence[str] | None = None,
     seed: int | None = 0,
     executor: Executor | None = None,
     progress: Callable[[Any], Iterable[Any]] = iter,
@@ -108,6 +108,8 @@ def compare(
     `damage.KINDS` or `MILD`, or functions of a pattern and a generator. An `executor` runs a model a task.
     """
     patterns, unseen = np.asarray(patterns), np.asarray(unseen)
+    damage = [damage] if isinstance(damage, str) or callable(damage) else damage
+    models = [models] if isinstance(models, str) else models
     if patterns.ndim < 2 or not len(patterns) or not len(unseen) or unseen.shape[1:] != patterns.shape[1:]:
         raise ValueError(
             f"give stacks of patterns and unseen ones of one shape, not {patterns.shape} and {unseen.shape}"
@@ -119,7 +121,7 @@ def compare(
     )
     if set(models) - set(MODELS) or not models or not damage:
         raise ValueError(f"give at least one damage, and choose models from {', '.join(MODELS)}")
-    if np.isin(patterns, (0, 1)).all() and np.isin(unseen, (0, 1)).all():
+    if patterns.dtype == np.uint8 and patterns.max() <= 1 and np.isin(unseen, (0, 1)).all():
         patterns, unseen = patterns > 0, unseen > 0  # So that damage does not take bytes for 0..255.
     rng = np.random.default_rng(seed)
     asked = np.sort(rng.permutation(len(patterns))[:_CUES])
@@ -128,10 +130,11 @@ def compare(
     if not len(unseen):
         raise ValueError("every unseen pattern is a copy of a stored one")
     both = np.concatenate([patterns[asked], unseen])
-    cues = {
-        getattr(k, "__name__", str(k)): spoil(both, MILD.get(k, k) if isinstance(k, str) else k, seed=rng)
-        for k in damage
-    }
+    cues: dict[str, Array] = {}
+    for i, kind in enumerate(damage, 1):
+        name = kind if isinstance(kind, str) else getattr(kind, "__name__", "")
+        name = f"damage {i}" if name in (*cues, "", "<lambda>") else name
+        cues[name] = spoil(both, MILD.get(kind, kind) if isinstance(kind, str) else kind, seed=rng)
     score = partial(_score, patterns=patterns, asked=asked, cues=cues)
     scores = list(map(score, progress(models)) if executor is None else executor.map(score, models))
     return Comparison(len(patterns), patterns[0].size, len(unseen), scores)
@@ -140,7 +143,10 @@ def compare(
 def _score(model: str, patterns: Array, asked: Array, cues: dict[str, Array]) -> Score:
     if model in (*RULES, "dense"):
         middle = (float(patterns.min()) + float(patterns.max())) / 2
-        patterns, cues = patterns > middle, {kind: some > middle for kind, some in cues.items()}
+        patterns, cues = (
+            patterns > middle,
+            {kind: np.ma.array(some > middle, mask=np.isnan(some)) for kind, some in cues.items()},
+        )
     _teach(model, patterns[:3])[0](patterns[:20])  # Loads the kernels, which is not timed.
     start = time.perf_counter()
     answer, size, neurons = _teach(model, patterns)
@@ -154,7 +160,7 @@ def _score(model: str, patterns: Array, asked: Array, cues: dict[str, Array]) ->
         for kind, found in answers.items()
     }
     false_accepts = float(np.mean([found[count:] >= 0 for found in answers.values()]))
-    rate = len(flat) * max(recalled.values()) / neurons
+    rate = len(np.unique(flat, axis=0)) * max(recalled.values()) / neurons
     return Score(
         model,
         recalled,
@@ -187,6 +193,10 @@ def _teach(model: str, patterns: Array) -> tuple[_Answer, int, int]:
     )
 
     def settle(cues: Array) -> Array:
+        if (
+            isinstance(net, Hopfield) and not net.weights.any()
+        ):  # Then every state rests, and none is recalled.
+            return np.full(len(cues), -1)
         found = net.recall(cues)
         return np.where(found.kinds == "stored", found.nearest, -1)
 

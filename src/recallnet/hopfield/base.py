@@ -152,6 +152,8 @@ class AttractorMemory(Saved, Drawn, ABC):
         A spoiled spin is flipped, and a spoiled value is taken from a random pattern. The share is found by
         bisection, and is NaN for an unstable pattern.
         """
+        if trials < 1:
+            raise ValueError(f"trials is {trials}; at least 1 is needed")
         rng, units = np.random.default_rng(seed), self.units
         low, high = np.zeros(len(self), np.int64), np.full(len(self), units + 1)
         high[unstable := self.unstable()] = 1

@@ -31,14 +31,18 @@ def flatten(given: Any, shape: tuple[int, ...] | None, noun: str) -> tuple[Array
 
     `shape` is that of a pattern, or None if the first axis is to count the patterns.
     """
-    if isinstance(given, list | tuple) and any(np.ma.isMaskedArray(row) for row in given):
+    if hasattr(given, "toarray"):
+        given = given.toarray()
+    elif isinstance(given, list | tuple) and any(np.ma.isMaskedArray(row) for row in given):
         given = np.ma.stack(given)
     try:
         array = np.asarray(given)
     except ValueError:
         raise ValueError(f"the {noun}s differ in shape; give them all one") from None
     if array.dtype.kind not in "biuf":
-        raise ValueError(f"a {noun} holds real numbers, not {array.dtype}")
+        raise ValueError(
+            f"a {noun} holds real numbers, not {array.dtype}; convert it, as with .astype(float)"
+        )
     if shape is None:
         is_one = array.ndim == 1
         if not array.size or not array.ndim:

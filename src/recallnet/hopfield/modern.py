@@ -37,7 +37,14 @@ class _Summed(AttractorMemory):
     @cached_property
     def _gap(self) -> float:
         """The least squared distance from a sample of the patterns to a different one."""
-        distances = nearest(self._table, self._table.sample(_PROBES), 4, "euclidean")[1]
+        sample = np.unique(self._table.sample(_PROBES), axis=0)
+        distinct = Patterns(
+            sample.dtype, self.units, passing=True
+        )  # Copies may fill a pattern's neighbourhood.
+        distinct.add(np.arange(len(sample)), sample)
+        distances = np.hstack(
+            [nearest(table, sample, 4, "euclidean")[1] for table in (self._table, distinct)]
+        )
         return float(distances[distances > 0].min() ** 2) if distances.any() else 1.0
 
     @property

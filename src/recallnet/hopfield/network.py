@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -108,6 +109,12 @@ class Hopfield(AttractorMemory):
     @cached_property
     def _order(self) -> Array:
         """The order of a sweep when no seed is given. Asking for it readies the sampler for the patterns."""
+        if self._rule == "projection" and not self.weights.any():
+            warnings.warn(
+                f"the patterns span all {self.units} units, so the projection rule has no weights, and every cue "
+                "stays as it is; use rule='mpf' or DenseMemory",
+                stacklevel=5,
+            )
         Couplings.of(self.model, 0).expect(self._rows[:_ANCHORS])
         return np.random.default_rng(0).permutation(self.units).astype(np.uint32)
 

@@ -145,6 +145,8 @@ class Recalled(Drawn):
         """Write one cue's way down as a GIF."""
         from recallnet.plots.animation import flip_book
 
+        if not 0 <= cue < len(self._cues):
+            raise ValueError(f"cue is {cue}, but the cues are numbered from 0 to {len(self._cues) - 1}")
         with new_file(Path(path).expanduser(), overwrite=overwrite) as scratch:
             flip_book(self._frames(cue), scratch)
 

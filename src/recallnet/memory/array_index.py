@@ -31,7 +31,7 @@ class ArrayIndex(Index):
     def nearest(self, cues: Any, k: int, metric: str) -> tuple[Array, Array]:
         if metric not in METRICS:
             raise ValueError(f"metric is {metric!r}; choose from {', '.join(METRICS)}")
-        array = self.net.numbers(cues if isinstance(cues, list | np.ndarray) else [cues])
+        array = self._numbers(cues if isinstance(cues, list | np.ndarray) else [cues])
         one = array.shape in (self.net.shape, (self.net.size,)) and array.shape[1:] != self.net.shape
         values, known = self._cues(array[None] if one else array)
         return nearest(self._parts, values if known is None else np.where(known, values, np.nan), k, metric)
@@ -55,7 +55,7 @@ class ArrayIndex(Index):
     def _cues(self, cues: Column) -> tuple[Array, Array | None]:
         """Flat cues, and which of their values are known, or None if all are."""
         net = self.net
-        array = net.numbers([self._pattern_of(cue) for cue in cues] if isinstance(cues, list) else cues)
+        array = self._numbers(cues)
         if len(array) and array.shape[1:] not in (net.shape, (net.size,)):
             raise net.refusal(f"it holds shape {net.shape}, but the cue has {array.shape[1:]}")
         if array.dtype.kind == "c" and not self._complex:
@@ -69,6 +69,9 @@ class ArrayIndex(Index):
         if self._complex:
             values = values.astype(np.result_type(values, np.complex64))
         return as_real(values), None if unknown is None else ~unknown.repeat(1 + self._complex, axis=1)
+
+    def _numbers(self, cues: Column) -> Array:
+        return self.net.numbers([self._pattern_of(cue) for cue in cues] if isinstance(cues, list) else cues)
 
     def _pattern_of(self, cue: Any) -> Any:
         """A picture, at the size and in the colours of the net's patterns. Any other cue stays as it is."""

@@ -21,7 +21,7 @@ from starlette.routing import Route
 
 from recallnet.errors import StoreError
 from recallnet.formats.plain import to_json
-from recallnet.output import free_name, safe_name
+from recallnet.output import safe_name
 
 Array = np.typing.NDArray[Any]
 
@@ -93,12 +93,14 @@ def uploads() -> Iterator[Callable[[Any], Path]]:
             if not isinstance(upload, dict):
                 raise ValueError('a file is {"name": ..., "data": its bytes in base 64}')
             name, data = (Asked(upload).get(field, str) for field in ("name", "data"))
-            plain = (
-                os.name == "posix" and re.fullmatch(r"[^./\0][^/\0]*", name) and len(os.fsencode(name)) < 240
+            is_plain = (
+                os.name == "posix"
+                and re.fullmatch(r"(?!\.\.?$)[^/\0]+", name)
+                and len(os.fsencode(name)) < 256
             )
-            (path := free_name(Path(folder, name if plain else safe_name(name)))).write_bytes(
-                base64.b64decode(data, validate=True)
-            )
+            path = Path(folder, name if is_plain else safe_name(name))
+            path = Path(tempfile.mkdtemp(dir=folder), path.name) if path.exists() else path
+            path.write_bytes(base64.b64decode(data, validate=True))
             return path
 
         try:

@@ -13,7 +13,7 @@ from recallnet.media import kinds, sounds
 from recallnet.media.file import File
 from recallnet.memory.memory import Memory
 from recallnet.playground.calls import Asked, as_bits, route, uploads
-from recallnet.playground.views import Views, value_of
+from recallnet.playground.views import Views, numbers_of, value_of
 
 _MOST_LISTED, _MOST_NEAREST = 200, 1000
 _PLAYED_SECONDS = 600
@@ -98,10 +98,14 @@ class MemoryApi:
         """`cue` maps nets to values. Or `text` or `file` is tried in every net that could hold it."""
         nets, text, file = self._memory.nets, asked.get("text", str, None), asked.get("file", dict, None)
         with uploads() as unpack:
-            cue = text or (
-                unpack(file)
-                if file
-                else {n: value_of(v, nets.get(n), unpack) for n, v in asked.get("cue", dict).items()}
+            cue = (
+                text
+                if text is not None
+                else (
+                    unpack(file)
+                    if file
+                    else {n: value_of(v, nets.get(n), unpack) for n, v in asked.get("cue", dict).items()}
+                )
             )
             found = self._memory.recall(cue, false_accepts=asked.number("false_accepts", 0.0, 1, 0.01))
             compared = [
@@ -124,7 +128,7 @@ class MemoryApi:
 
     def nearest(self, asked: Asked) -> dict[str, Any]:
         k, metric = asked.number("k", 1, _MOST_NEAREST, 1), asked.get("metric", str, "euclidean")
-        cues = np.array(asked.get("cues", list), np.float64)
+        cues = numbers_of(asked.get("cues", list))
         triggers, distances = self._memory.nearest(asked.get("net", str), cues, k, metric=metric)
         return {"triggers": triggers, "distances": distances}
 

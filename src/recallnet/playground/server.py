@@ -13,7 +13,9 @@ from typing import Any
 
 import uvicorn
 from starlette.applications import Starlette
-from starlette.responses import FileResponse
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import FileResponse, JSONResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
@@ -47,7 +49,7 @@ def serve(memory: Memory, port: int, *, browser: bool, announce: Callable[[str],
     ]
     # No log of requests, since their addresses hold the token.
     config = uvicorn.Config(
-        Guard(Starlette(routes=routes), token),
+        Guard(Starlette(routes=routes, exception_handlers={HTTPException: _no_such_request}), token),
         log_level="warning",
         access_log=False,
         lifespan="off",
@@ -70,6 +72,10 @@ def serve(memory: Memory, port: int, *, browser: bool, announce: Callable[[str],
             threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
         with suppress(KeyboardInterrupt):
             uvicorn.Server(config).run([listener])
+
+
+def _no_such_request(request: Request, error: Any) -> JSONResponse:
+    return JSONResponse({"error": f"{error.detail}: {request.method} {request.url.path}"}, error.status_code)
 
 
 def _listen(port: int) -> socket.socket:

@@ -11,7 +11,7 @@ from recallnet.media import kinds
 from recallnet.media.file import File
 from recallnet.memory.memory import Memory
 from recallnet.memory.nets import Net
-from recallnet.playground.calls import data_url
+from recallnet.playground.calls import Array, data_url
 from recallnet.plots.levels import as_image, rgb
 
 _MOST_VALUES, _MOST_CHARACTERS = 2**18, 20_000
@@ -94,14 +94,24 @@ def value_of(sent: Any, net: Net | None, unpack: Callable[[Any], Path]) -> Any:
             if net and net.dtype and net.dtype.kind == "f" and isinstance(sent, float)
             else sent
         )
-    array = np.array(sent)
-    array = array.astype(np.float64) if array.dtype == object else array
+    array = numbers_of(sent)
     if net is None or net.dtype is None or array.dtype.kind not in "biuf":
         return array
     with np.errstate(all="ignore"):
         cast = array.astype(net.dtype)
     array = cast if net.dtype.kind == "f" or np.array_equal(cast, array) else array
     return array.reshape(net.shape) if array.shape == (net.size,) else array
+
+
+def numbers_of(sent: list[Any]) -> Array:
+    try:
+        array = np.array(sent)
+        array = array.astype(np.float64) if array.dtype == object else array
+    except (ValueError, TypeError):
+        raise ValueError("an array is nested lists of equal lengths, of numbers or null") from None
+    if array.dtype.kind == "f" and (abs(array) >= 2**63).any() and array.tolist() != sent:
+        raise ValueError("a whole number is too large to keep exactly")
+    return array
 
 
 def _is_pictured(net: Net) -> bool:

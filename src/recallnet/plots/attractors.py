@@ -48,6 +48,7 @@ def film_strips(
                 energies[i, : len(strip)], ".-" if len(strip) < 30 else "-", color=ACCENT, linewidth=1
             )
             row[-1].xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            row[-1].set_xlim(-0.2, max(1, len(strip) - 1) + 0.2)
             row[-1].tick_params(labelsize=7)
             caption(row[-1], "energy by sweep", MUTED)
             open_frame(row[-1])

@@ -15,7 +15,12 @@ export class Cue {
       radius: () => this.pad.image.width / (chosen("tool") === "pen" ? 28 : 9),
       changed: () => this.#edited(),
     });
-    $("cue-noise").onclick = () => this.#each((cell) => Math.random() < 0.15 && this.#set(cell, Math.random() < 0.5 ? 0 : 255));
+    $("cue-noise").onclick = () => {
+      const hit = () => Math.random() < 0.15;
+      if (this.image) return this.#each((cell) => hit() && this.#set(cell, Math.random() < 0.5 ? 0 : 255));
+      const [[name, values]] = Object.entries(this.given.cue);
+      this.numbers(name, values.map((value) => (hit() ? 0 : value)));
+    };
     $("cue-clear").onclick = () => this.#each((cell) => this.#set(cell, 0));
     $("cue-text").oninput = () => this.other({ text: $("cue-text").value.trim() }, $("cue-text").value || "Type a few words");
   }
@@ -36,6 +41,13 @@ export class Cue {
     this.changed();
   }
 
+  /** A pattern that is no picture. It cannot be drawn on, but its values can be zeroed. */
+  numbers(name, values) {
+    const shown = values.slice(0, 40).map((value) => Number(value.toPrecision(3)));
+    this.other({ cue: { [name]: values } }, `${name}: ${shown.join(", ")}${values.length > 40 ? ", …" : ""}`);
+    $("cue-noise").disabled = false;
+  }
+
   async open(file) {
     const [[packed], url] = [await pack([file]), URL.createObjectURL(file)];
     const image = await pixels(url, SIDE).catch(() => null);
@@ -47,7 +59,7 @@ export class Cue {
 
   /** The body of a request to recall, or null if there is no cue. */
   body() {
-    if (this.given) return this.given.text || this.given.file ? this.given : null;
+    if (this.given) return Object.values(this.given).some(Boolean) ? this.given : null;
     if (!this.image) return null;
     if (!this.net) return { file: { name: "drawing.png", data: canvasOf(this.image).toDataURL().split(",")[1] } };
     const [name, { picture, range: [low, high], dtype }] = this.net;

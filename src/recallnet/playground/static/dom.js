@@ -35,6 +35,7 @@ export function showError(text) {
   $("error").firstChild.textContent = text;
 }
 $("error").lastChild.onclick = () => showError("");
+for (const type of ["pointerdown", "keydown"]) document.querySelector("main").addEventListener(type, () => showError(""));
 
 /** Calls `work` with files that are dropped on `card` or chosen with `input`. */
 export function takeFiles(card, input, work) {

@@ -1,7 +1,7 @@
 // The memory page.
 import { call, get, pack, post } from "./api.js";
 import { Cue } from "./cue.js";
-import { $, count, latest, Loop, make, say, takeFiles } from "./dom.js";
+import { $, count, latest, Loop, make, say, showError, takeFiles } from "./dom.js";
 import { figure, marked, picture, pixels, tile, values } from "./items.js";
 
 const PAGE = 36;
@@ -14,9 +14,10 @@ let linksShown = "";
 const recall = latest(async () => {
   const body = cue.body();
   const drawn = cue.net && cue.image;
-  const found = body && (await post("/recall", body));
+  const found = body && (await post("/recall", body).catch((error) => showError(error.message)));
   const familiar = found?.trigger != null;
-  const verdict = !found ? "Give it a cue." : familiar ? `Recalled trigger ${found.trigger}` : "Never seen";
+  const unseen = found?.best === null ? "Never seen: nothing here can be compared with it" : "Never seen";
+  const verdict = !found ? "Give it a cue." : familiar ? `Recalled trigger ${found.trigger}` : unseen;
   say($("verdict"), verdict, !found ? "" : familiar ? "good" : "bad");
   $("confidence-row").hidden = !found;
   $("confidence").value = found?.confidence ?? 0;
@@ -75,6 +76,8 @@ async function pick(trigger) {
   if ($("strength").valueAsNumber < 1) refire();
   const [net, value] = Object.entries(answer.item).find(([, value]) => value.picture) ?? [];
   const text = Object.values(answer.item).find((value) => value.text)?.text.trim().split("\n")[0].slice(0, 200) ?? "";
+  const [name, vector] = Object.entries(answer.item).find(([, value]) => value.values && !value.dtype.startsWith("complex")) ?? [];
+  if (!net && vector) return cue.numbers(name, vector.values.flat(Infinity).map(Number));
   if (!net) return cue.other({ text: ($("cue-text").value = text) }, text || "Drop a file here, or type a few words");
   if (!(net in memory.nets)) memory = await get("/memory");
   cue.draw(await pixels(value.picture), [net, memory.nets[net]]);
