@@ -182,6 +182,7 @@ def rbm_epoch(data, count, hidden, batch):
     ours, theirs = (
         kind(hidden, batch_size=batch, n_iter=1, learning_rate=0.01) for kind in (rn.RBM, BernoulliRBM)
     )
+    ours.set_params(gibbs_steps=1)  # As theirs.
     yield lambda: ours.fit(X), {"BernoulliRBM": lambda: theirs.fit(X)}
 
 
@@ -195,7 +196,7 @@ def fine_tuning(count):
     X, y = inputs.patterns("patches")[0][:count] / np.float32(255), np.arange(count) % 10
     ours = rn.DBNClassifier(pretrain_iter=0, n_iter=1, batch_size=200, validation_fraction=0)
     theirs = MLPClassifier((500, 500), activation="logistic", batch_size=200)
-    yield lambda: ours.fit(X, y), {"MLPClassifier": lambda: theirs.partial_fit(X, y, range(10))}
+    yield lambda: ours.fit(X, y), {"MLPClassifier": lambda: theirs.partial_fit(X, y, classes=range(10))}
 
 
 _FLAT = (

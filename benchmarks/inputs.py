@@ -46,7 +46,7 @@ def _sentences():
     )
     session, tokenizer, lines, parts = (
         onnxruntime.InferenceSession(model),
-        Tokenizer.from_file(words),
+        Tokenizer.from_file(words).compile(),
         bible_lines(),
         [],
     )

@@ -29,8 +29,8 @@ def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
 
 
 def tiled(codes: Any, width: int) -> Any:
-    """For Python callers: int8 rows, already padded to whole words, as the tiles of `byte_dots`."""
-    tiles = aligned_zeros((-(-len(codes) // LANES), -(-width // 4), LANES, 4), np.int8)
+    """For Python callers: int8 rows, already padded to whole words, as an even number of the tiles of `byte_dots`."""
+    tiles = aligned_zeros((-(-len(codes) // (2 * LANES)) * 2, -(-width // 4), LANES, 4), np.int8)
     rows = np.arange(len(codes))
     tiles.view(np.int32)[rows // LANES, :, rows % LANES, 0] = codes.view(np.int32)[:, : tiles.shape[1]]
     return tiles
@@ -111,27 +111,47 @@ def byte_dots(_: Any, rows: Any, first: Any, tiles: Any, chosen: Any, out: Any) 
     return types.void(rows, types.intp, tiles, chosen, out), build
 
 
-@operation
-def row_dots(_: Any, rows: Any, first: Any, cues: Any, cue: Any) -> Any:
-    """The dot products of int8 `cues[cue]` with LANES uint8 rows, one a lane.
+def _lane_sums(context: Any, builder: Any, signature: Any, values: Any, count: int) -> list[Any]:
+    """For each of `count` rows, a vector whose lanes add up to its dot product with the cue."""
+    (rows, _, cues, _), vector, size = signature.args, ir.VectorType(I32, LANES), values[1].type
+    width, padded = _extent(context, builder, rows, values[0]), _extent(context, builder, cues, values[2])
+    signed = address(context, builder, cues, values[2], builder.mul(values[3], padded), vector)
+    offsets = [builder.mul(builder.add(values[1], size(r)), width) for r in range(count)]
+    sources = [address(context, builder, rows, values[0], offset, vector) for offset in offsets]
+    slots = [cgutils.alloca_once_value(builder, ir.Constant(vector, None)) for _ in sources]
+    with _rolled_loop(builder, builder.udiv(padded, size(4 * LANES))) as loop:
+        cue = builder.load(builder.gep(signed, [loop.index]), align=1)
+        for slot, source in zip(slots, sources, strict=True):
+            row = builder.load(builder.gep(source, [loop.index]), align=1)
+            builder.store(_add_four_products(context, builder, builder.load(slot), row, cue), slot)
+    return [builder.load(slot) for slot in slots]
 
-    `cues` is padded with zeros to a multiple of 4 * LANES, and rows are read that far.
+
+@operation
+def row_dot(_: Any, rows: Any, row: Any, cues: Any, cue: Any) -> Any:
+    """The dot product of uint8 `rows[row]` with int8 `cues[cue]`.
+
+    `cues` is padded with zeros to a multiple of 4 * LANES, and the row is read that far.
     """
 
-    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        vector, size = ir.VectorType(I32, LANES), values[1].type
-        width, padded = _extent(context, builder, rows, values[0]), _extent(context, builder, cues, values[2])
-        signed = address(context, builder, cues, values[2], builder.mul(values[3], padded), vector)
-        sums = []
-        for r in range(LANES):
-            offset = builder.mul(builder.add(values[1], size(r)), width)
-            source = address(context, builder, rows, values[0], offset, vector)
-            slot = cgutils.alloca_once_value(builder, ir.Constant(vector, None))
-            with _rolled_loop(builder, builder.udiv(padded, size(4 * LANES))) as loop:
-                pair = (builder.load(builder.gep(p, [loop.index]), align=1) for p in (source, signed))
-                builder.store(_add_four_products(context, builder, builder.load(slot), *pair), slot)
-            sums.append(builder.load(slot))
-        even, odd = (ir.Constant(vector, list(range(i, 2 * LANES, 2))) for i in (0, 1))
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(
+            builder,
+            f"llvm.vector.reduce.add.v{LANES}i32",
+            I32,
+            *_lane_sums(context, builder, signature, values, 1),
+        )
+
+    return types.int32(rows, types.intp, cues, types.intp), build
+
+
+@operation
+def row_dots(_: Any, rows: Any, first: Any, cues: Any, cue: Any) -> Any:
+    """As `row_dot` for LANES rows, one a lane."""
+
+    def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        sums = _lane_sums(context, builder, signature, values, LANES)
+        even, odd = (ir.Constant(sums[0].type, list(range(i, 2 * LANES, 2))) for i in (0, 1))
         while len(sums) > 1:
             sums = [
                 builder.add(builder.shuffle_vector(a, b, even), builder.shuffle_vector(a, b, odd))

@@ -1,13 +1,17 @@
-"""Exact top-k: byte codes give an upper bound on each score, and only rows that it spares are measured."""
+"""Exact top-k: byte codes give an upper bound on each score, and only rows that it spares are measured.
+
+Rows and cues each come as `(values, whole, scanned)`. The last two are sketches, `(codes, terms, sums)`: of every
+value, and the one to scan, which may be the same. Cues with no values are bytes, as the rows are then.
+"""
 
 from typing import Any
 
 import numpy as np
 
-from recallnet._kernels.bytewise import GROUP, byte_dots, row_dots
+from recallnet._kernels.bytewise import GROUP, byte_dots, row_dot, row_dots
 from recallnet._kernels.heap import offer
 from recallnet._kernels.jit import helper, kernel
-from recallnet._kernels.sketch import ALONG, ERROR, HALF_SQUARE, INVERSE, LENGTH, ONE, REST, STEP, TERMS
+from recallnet._kernels.sketch import ALONG, HALF_SQUARE, INVERSE, ONE, SPARE, STEP, TERMS
 from recallnet._kernels.vector import (
     LANES,
     bits,
@@ -16,12 +20,14 @@ from recallnet._kernels.vector import (
     load_column,
     lowest_bit,
     singles,
+    store,
     total,
     where,
 )
 
 EUCLIDEAN, COSINE, DOT = range(3)
 _BLOCK_BYTES = 200_000  # Codes that stay in the processor's cache while every cue meets them.
+_PAIR = 2 * LANES
 _STRETCH = 12 * LANES  # Values between two looks at whether a distance is already too long.
 
 
@@ -60,102 +66,137 @@ def _cost(rows: Any, i: int, cues: Any, c: int, metric: int, limit: float) -> fl
 
 
 @helper
-def _check(rows: Any, triggers: Any, i: int, cues: Any, c: int, metric: int, costs: Any, ids: Any) -> float:
-    """Measure row `i` for cue `c`. Returns the score that later rows must reach, cosines not yet scaled."""
-    offer(costs, ids, c, _cost(rows, i, cues, c, metric, costs[c, 0]), triggers[i])
-    worst: float = costs[c, 0]
-    return 1 - worst - 1e-6 if metric == COSINE else -0.5 * worst if metric == EUCLIDEAN else -worst
-
-
-@helper
 def _bound(dot: Any, row: Any, cue: Any) -> Any:
     """At least the score. Either side holds vectors, and the other scalars."""
-    return (
-        row[0] * cue[0] * dot + row[1] * cue[2] + row[2] * cue[1] + row[3] * cue[3] + row[4] + cue[4]
-    ) * row[5]
+    return (row[0] * (cue[0] * dot) + (row[1] * cue[1] + cue[2]) + row[2]) * row[3]
 
 
 @helper
 def _terms(terms: Any, i: int, constant: int, factor: int) -> Any:
-    return (
-        terms[i, STEP],
-        terms[i, ERROR],
-        terms[i, LENGTH],
-        terms[i, REST],
-        terms[i, constant],
-        terms[i, factor],
-    )
+    row = np.uint64(i)
+    return terms[row, STEP], terms[row, SPARE], terms[row, constant], terms[row, factor]
 
 
 @helper
 def _lane_terms(terms: Any, first: int, constant: int, factor: int) -> Any:
     at = first * TERMS
-    return (
-        load_column(terms, at + STEP, TERMS),
-        load_column(terms, at + ERROR, TERMS),
-        load_column(terms, at + LENGTH, TERMS),
-        load_column(terms, at + REST, TERMS),
-        load_column(terms, at + constant, TERMS),
-        load_column(terms, at + factor, TERMS),
+    step, spare = load_column(terms, at + STEP), load_column(terms, at + SPARE)
+    return step, spare, load_column(terms, at + constant), load_column(terms, at + factor)
+
+
+@helper
+def _check(
+    stored: Any, triggers: Any, i: int, asked: Any, c: int, metric: int, floor: float, heaps: Any
+) -> float:
+    """Measure row `i` for cue `c`, unless their whole codes rule it out. Returns the score that rows must reach."""
+    (rows, (codes, terms, sums), _), (cues, (cue_codes, cue_terms, cue_sums), _), (costs, ids) = (
+        stored,
+        asked,
+        heaps,
     )
+    constant, factor = _columns(metric)
+    dot = row_dot(codes, i, cue_codes, c) - 128 * cue_sums[c, 0]
+    if not len(cues):
+        cost = np.float64(sums[i, 1] + cue_sums[c, 1] - 2 * dot)
+    elif (
+        _bound(np.float32(dot), _terms(terms, i, constant, factor), _terms(cue_terms, c, constant, factor))
+        < floor
+    ):
+        return floor
+    else:
+        cost = _cost(rows, i, cues, c, metric, costs[c, 0])
+    offer(costs, ids, c, cost, triggers[i])
+    worst: float = costs[c, 0]
+    score: float = 1 - worst - 1e-6 if metric == COSINE else -0.5 * worst if metric == EUCLIDEAN else -worst
+    return score / float(cue_terms[c, factor])
+
+
+@helper
+def _columns(metric: int) -> tuple[int, int]:
+    return HALF_SQUARE if metric == EUCLIDEAN else ALONG, INVERSE if metric == COSINE else ONE
 
 
 @kernel
-def scan_many(stored: Any, start: int, stop: int, asked: Any, metric: int, costs: Any, ids: Any) -> None:
-    """Offer rows `start:stop` to each cue's heap in `costs` and `ids`, with a cue in each lane.
+def scan_many(
+    stored: Any, triggers: Any, start: int, stop: int, asked: Any, metric: int, budgets: Any, heaps: Any
+) -> None:
+    """Offer rows `start:stop` to each cue's heap of costs and ids, with a cue in each lane.
 
-    The cues' codes come as tiles. Each exact check takes one from the cue's budget, and a cue whose
+    The cues' scanned codes come as pairs of tiles. Each check takes one from the cue's budget, and a cue whose
     budget has run out is dropped.
     """
-    rows, triggers, codes, terms = stored
-    cues, tiles, cue_terms, offsets, budgets = asked
-    count, width = len(cues), codes.shape[1]
-    floors = np.full(len(tiles) * LANES, -np.inf, np.float32)
-    active = np.zeros(len(tiles), np.int64)
-    dots = np.zeros((GROUP, LANES), np.int32)
+    (codes, terms, _), (tiles, cue_terms, cue_sums) = stored[2], asked[2]
+    count, width = len(budgets), codes.shape[1]
+    floors, offsets = np.full(len(tiles) * LANES, np.inf, np.float32), np.zeros(len(tiles) * LANES, np.int32)
+    active = np.zeros(len(tiles) // 2, np.int64)
+    dots, marks = np.zeros((2, GROUP, LANES), np.int32), np.zeros(GROUP, np.int64)
     for c in range(count):
-        active[c // LANES] |= 1 << (c % LANES)
+        active[c // _PAIR] |= 1 << (c % _PAIR)
+        floors[c], offsets[c] = -np.inf, 128 * cue_sums[c, 0]
 
-    constant, factor = HALF_SQUARE if metric == EUCLIDEAN else ALONG, INVERSE if metric == COSINE else ONE
+    constant, factor = _columns(metric)
     block = GROUP * (1 + _BLOCK_BYTES // (GROUP * (width + 4 * TERMS)))
     for block_start in range(start, stop, block):
-        for tile in range(len(tiles)):
-            base = tile * LANES
-            lanes, offset = _lane_terms(cue_terms, base, constant, factor), load(offsets, base)
-            for first in range(block_start, min(block_start + block, stop) if active[tile] else 0, GROUP):
-                byte_dots(codes, first, tiles, (tile,), dots)
-                for i in range(first, min(first + GROUP, stop)):
-                    dot = singles(load(dots, (i - first) * LANES) - offset)
-                    bound = _bound(dot, _terms(terms, i, constant, factor), lanes)
-                    spared = active[tile] & ~bits(bound < load(floors, base))
-                    while spared:
-                        c = base + lowest_bit(spared)
-                        spared &= spared - 1
-                        floors[c] = (
-                            _check(rows, triggers, i, cues, c, metric, costs, ids) / cue_terms[c, factor]
-                        )
-                        budgets[c] -= 1
-                        if budgets[c] < 0:
-                            active[tile] &= ~(1 << (c - base))
+        for pair in range(len(active)):
+            low, high = pair * _PAIR, pair * _PAIR + LANES
+            lows, highs = (
+                _lane_terms(cue_terms, low, constant, factor),
+                _lane_terms(cue_terms, high, constant, factor),
+            )
+            for first in range(block_start, min(block_start + block, stop) if active[pair] else 0, GROUP):
+                byte_dots(codes, first, tiles, (2 * pair, 2 * pair + 1), dots)
+                low_floor, high_floor, marked = load(floors, low), load(floors, high), 0
+                for r in range(GROUP):
+                    row = _terms(terms, first + r, constant, factor)
+                    a = _bound(singles(load(dots, r * LANES) - load(offsets, low)), row, lows)
+                    b = _bound(singles(load(dots, (GROUP + r) * LANES) - load(offsets, high)), row, highs)
+                    marks[r] = spared = active[pair] & ~(bits(a < low_floor) | bits(b < high_floor) << LANES)
+                    marked |= (spared != 0) << r
+                marked &= (1 << min(GROUP, stop - first)) - 1
+                while marked:
+                    r = lowest_bit(marked)
+                    c = low + lowest_bit(marks[r])
+                    marks[r] &= marks[r] - 1
+                    marked ^= (marks[r] == 0) << r
+                    floors[c] = _check(stored, triggers, first + r, asked, c, metric, floors[c], heaps)
+                    budgets[c] -= 1
+                    if budgets[c] < 0:
+                        active[pair] &= ~(1 << (c - low))
 
 
 @kernel
-def scan_few(stored: Any, start: int, stop: int, asked: Any, metric: int, costs: Any, ids: Any) -> None:
-    """As `scan_many`, with a row in each lane, which leaves none idle when the cues are few."""
-    rows, triggers, codes, terms = stored
-    cues, cue_codes, cue_terms, offsets, budgets = asked
-    constant, factor = HALF_SQUARE if metric == EUCLIDEAN else ALONG, INVERSE if metric == COSINE else ONE
-    for c in range(len(cues)):
+def scan_few(
+    stored: Any, triggers: Any, start: int, stop: int, asked: Any, metric: int, budgets: Any, heaps: Any
+) -> None:
+    """As `scan_many`, with a row in each lane, which leaves none idle when the cues are few.
+
+    The rows with the highest bounds in each stretch are checked first, and then rule out most of the rest.
+    """
+    (codes, terms, _), (cue_codes, cue_terms, cue_sums) = stored[2], asked[2]
+    constant, factor = _columns(metric)
+    stretches = 1 + heaps[0].shape[1] // 4
+    stretch = LANES * (1 + (stop - start) // (LANES * stretches))
+    bounds, tops = np.empty(stop - start + LANES, np.float32), np.empty((stretches, LANES), np.float32)
+    for c in range(len(budgets)):
         cue, floor = _terms(cue_terms, c, constant, factor), -np.inf
-        for first in range(start, stop, LANES):
-            dot = singles(row_dots(codes, first, cue_codes, c) - offsets[c])
-            bound = _bound(dot, _lane_terms(terms, first, constant, factor), cue)
-            spared = ~bits(bound < floor) & ((1 << min(LANES, stop - first)) - 1)
-            while spared:
-                floor = (
-                    _check(rows, triggers, first + lowest_bit(spared), cues, c, metric, costs, ids) / cue[5]
-                )
-                spared &= spared - 1
-                budgets[c] -= 1
-            if budgets[c] < 0:
-                break
+        for s in range(stretches):
+            top = singles(-np.inf)
+            for first in range(start + s * stretch, min(start + (s + 1) * stretch, stop), LANES):
+                dot = singles(row_dots(codes, first, cue_codes, c) - 128 * cue_sums[c, 0])
+                bound = _bound(dot, _lane_terms(terms, first, constant, factor), cue)
+                store(bounds, first - start, bound)
+                top = where(bound > top, bound, top) if first + LANES <= stop else top
+            store(tops, s * LANES, top)
+        for turn in range(2 * stretches):
+            s = turn % stretches
+            top = load(tops, s * LANES)
+            for first in range(start + s * stretch, min(start + (s + 1) * stretch, stop), LANES):
+                bound = load(bounds, first - start)
+                spared = ~bits(bound < floor) & (bits(bound == top) ^ -(turn >= stretches))
+                spared &= (1 << min(LANES, stop - first)) - 1
+                while spared and budgets[c] >= 0:
+                    floor = _check(
+                        stored, triggers, first + lowest_bit(spared), asked, c, metric, floor, heaps
+                    )
+                    spared &= spared - 1
+                    budgets[c] -= 1

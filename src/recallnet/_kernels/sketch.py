@@ -5,21 +5,20 @@ from typing import Any
 import numpy as np
 
 from recallnet._kernels.jit import helper, kernel
-from recallnet._kernels.vector import LANES, doubles, load, singles, store, total, where
+from recallnet._kernels.vector import LANES, doubles, integers, load, singles, store, total, where
 
 # The columns of `terms`. With y = pattern - centre, and z its projection, z is about STEP * (code - 128).
 STEP = 0
-ERROR = 1  # At least |z - STEP * (code - 128)|.
-LENGTH = 2  # At least |z| and |STEP * (code - 128)|.
-REST = 3  # At least the length of the part of y outside the basis.
-HALF_SQUARE = 4  # At least -|y|^2 / 2.
-ALONG = 5  # At least centre . y + |centre|^2 / 2.
-ONE = 6
-INVERSE = 7  # 1 / |pattern|, or 0.
-TERMS = 8
+SPARE = 1  # Two patterns' y . y' is at most the product of their coded z, plus that of their SPAREs.
+HALF_SQUARE = 2  # At least -|y|^2 / 2.
+ONE = 3
+ALONG = 4  # At least centre . y + |centre|^2 / 2.
+INVERSE = 5  # 1 / |pattern|, or 0.
+TERMS = 6
 
 _SLACK = 1e-5  # Covers float32 rounding in the scan, which is below 1e-6.
 _PROJECTION_SLACK = 1e-4  # Covers it in the projection.
+_USUAL_MISS = 0.005
 _ROWS = 4
 
 
@@ -41,8 +40,11 @@ def _project(unit: Any, basis: Any, out: Any) -> None:
 
 
 @helper
-def _quantise(z: Any, r: int, size: float, codes: Any, terms: Any, i: int, step: float) -> float:
-    """Code `size * z[r]`, where |z[r]| <= 1, with this step or else the finest one. Returns |z[r]|^2."""
+def _quantise(z: Any, r: int, codes: Any, step: float) -> tuple[float, float, float]:
+    """Code `z[r]`, which is no longer than 1, with this step or else the finest one.
+
+    Returns the step, at least the length of what the codes miss, and |z[r]|^2.
+    """
     width, peak = z.shape[1], singles(1e-20)
     if step == 0:
         for j in range(0, width, LANES):
@@ -57,18 +59,17 @@ def _quantise(z: Any, r: int, size: float, codes: Any, terms: Any, i: int, step:
         store(codes, j, value * (1 / step) + 128.5)
         miss = value - (singles(load(codes, j)) - 128) * step
         error, square = error + miss * miss, square + value * value
-    miss = np.sqrt(total(error)) + _PROJECTION_SLACK
-    terms[i, STEP], terms[i, ERROR], terms[i, LENGTH] = size * step, size * miss, size * (1 + miss)
-    return float(total(square))
+    return step, np.sqrt(total(error)) + _PROJECTION_SLACK, float(total(square))
 
 
 @kernel
-def encode(rows: Any, centre: Any, basis: Any, step: float, codes: Any, terms: Any) -> None:
-    """Fill `codes`, if it has columns, and `terms`. `centre` is padded with zeros to whole vectors.
+def encode(rows: Any, centre: Any, basis: Any, step: float, flip: int, out: Any) -> None:
+    """Fill `codes` xor `flip`, if it has columns; `terms`; and `sums`, those of code - 128 and of its square.
 
+    `centre` is padded with zeros to whole vectors.
     An empty basis projects nothing away. A `step` of 0 lets each row have its own.
     """
-    count, dim = rows.shape
+    (count, dim), (codes, terms, sums) = rows.shape, out
     padded, projects = len(centre), basis.shape[0] > 0
     row = np.zeros(padded, np.float64)
     unit = np.zeros((_ROWS + 1, padded), np.float32)
@@ -99,7 +100,16 @@ def encode(rows: Any, centre: Any, basis: Any, step: float, codes: Any, terms: A
             _project(unit, basis, z)
         for r in range(min(_ROWS, count - first)):
             i = first + r
-            kept = _quantise(z, r, sizes[r], code, terms, i, step / sizes[r] if step else 0.0)
-            terms[i, REST] = sizes[r] * np.sqrt(max(1 - kept, 0) + _PROJECTION_SLACK) if projects else 0
-            for j in range(codes.shape[1]):
-                codes[i, j] = code[j]
+            own_step, miss, kept = _quantise(z, r, code, step / sizes[r] if step else 0.0)
+            # Each side's miss meets the other's length, and the parts outside the basis meet each other.
+            # By Cauchy and Schwarz one product bounds all three, and it is tight for the usual miss.
+            rest = max(1 - kept, 0) + _PROJECTION_SLACK if projects else 0
+            spare = np.sqrt(miss * miss / _USUAL_MISS + _USUAL_MISS * (1 + miss) ** 2 + rest)
+            terms[i, STEP], terms[i, SPARE] = sizes[r] * own_step, sizes[r] * spare
+            for j in range(min(codes.shape[1], basis.shape[1] if projects else dim)):
+                codes[i, j] = code[j] ^ flip
+            plain = squares = integers(0)
+            for j in range(0, len(code), LANES):
+                signed = integers(load(code, j)) - 128
+                plain, squares = plain + signed, squares + signed * signed
+            sums[i, 0], sums[i, 1] = total(plain), total(squares)

@@ -4,6 +4,7 @@ Numba's own vectoriser gives up on these loops. A vector supports arithmetic and
 another vector or a scalar. Indexes are flat offsets into C-contiguous arrays and are not checked.
 """
 
+import ctypes
 import math
 import operator
 from collections.abc import Callable
@@ -32,7 +33,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Any:
     """For Python callers: an array that starts on a cache line, so that no vector straddles two."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
-    return np.ndarray(shape, dtype, raw.data, -raw.__array_interface__["data"][0] % 64)
+    return np.ndarray(shape, dtype, raw.data, -ctypes.addressof(ctypes.c_char.from_buffer(raw.data)) % 64)
 
 
 class Vector(types.Type):  # type: ignore[misc, unused-ignore]
@@ -101,18 +102,15 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 
 @operation
-def load_column(_: Any, array: Any, offset: Any, stride: Any) -> Any:
-    """Every `stride`-th value from `offset` on."""
+def load_column(_: Any, array: Any, offset: Any) -> Any:
+    """Every sixth value from `offset` on."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = ir.Constant(context.get_value_type(signature.return_type), ir.Undefined)
-        for lane in range(LANES):
-            at = builder.add(values[1], builder.mul(values[2], values[2].type(lane)))
-            value = builder.load(address(context, builder, array, values[0], at, vector.type.element))
-            vector = builder.insert_element(vector, value, I32(lane))
-        return vector
+        wide = context.get_value_type(Vector(array.dtype, 6 * LANES))
+        rows = builder.load(address(context, builder, array, values[0], values[1], wide), align=1)
+        return pick_lanes(builder, rows, range(0, 6 * LANES, 6))
 
-    return Vector(array.dtype)(array, types.intp, types.intp), build
+    return Vector(array.dtype)(array, types.intp), build
 
 
 @operation
@@ -206,12 +204,12 @@ def lowest_bit(_: Any, value: Any) -> Any:
 
 @operation
 def total(_: Any, value: Any) -> Any:
-    """The sum of a float vector's lanes, added in one fixed order."""
+    """The sum of a vector's lanes, added in one fixed order."""
 
     def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        vector = values[0]
+        vector, add = values[0], builder.fadd if isinstance(value.dtype, types.Float) else builder.add
         while (n := vector.type.count) > 1:
-            vector = builder.fadd(*(pick_lanes(builder, vector, range(i, i + n // 2)) for i in (0, n // 2)))
+            vector = add(*(pick_lanes(builder, vector, range(i, i + n // 2)) for i in (0, n // 2)))
         return builder.extract_element(vector, I32(0))
 
     return value.dtype(value), build

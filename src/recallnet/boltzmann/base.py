@@ -85,7 +85,10 @@ class Estimator(Saved, BaseEstimator):  # type: ignore[misc]
     def _rows(self, X: Any, y: Any = "no_validation", *, reset: bool = False, unknown: bool = False) -> Any:
         """Float rows, dense or CSR, with `y` if that is given. Only with `unknown` may values be masked or NaN."""
         if not reset:
-            check_is_fitted(self)
+            if not self.__sklearn_is_fitted__():
+                check_is_fitted(self)
+            if self._are_plain_rows(X) and isinstance(y, str):
+                return X
         if isinstance(X, list | tuple) and len(X) and isinstance(X[0], np.ndarray):
             X = np.ma.stack(X) if any(map(np.ma.is_masked, X)) else np.asarray(X)
         if np.ma.is_masked(X):
@@ -104,6 +107,16 @@ class Estimator(Saved, BaseEstimator):  # type: ignore[misc]
         if reset:
             self.pattern_shape_: tuple[int, ...] = shape or (self.n_features_in_,)
         return checked
+
+    def _are_plain_rows(self, X: Any) -> bool:
+        """Whether scikit-learn's checks, which cost more than a row's features, would have nothing to do."""
+        fits = (
+            type(X) is np.ndarray
+            and X.dtype.char in "fd"
+            and X.shape[1:] == (self.n_features_in_,)
+            and 0 < X.size < 2**16
+        )
+        return fits and not hasattr(self, "feature_names_in_") and bool(np.isfinite(X).all())
 
     def _start(self, *measures: str) -> None:
         state = self.random_state

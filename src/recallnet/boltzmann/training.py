@@ -110,7 +110,9 @@ def is_within_one(X: Any) -> bool:
 
 def check_scale(X: Any) -> None:
     """Refuse rows for binary units that are on another scale. A few may stray, as they do after a MinMaxScaler."""
-    some = np.nan_to_num(some_rows(X, 32))
+    if is_within_one(some := some_rows(X, 32)):
+        return
+    some = np.nan_to_num(some)
     if 4 * np.count_nonzero(abs(some - 0.5) > 0.52) > np.count_nonzero(some) > 8:
         raise _range_error(some)
 

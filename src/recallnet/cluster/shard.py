@@ -78,7 +78,8 @@ class Shard:
             ):
                 raise StoreError(
                     f"{address.file} is an old copy of its shard, and lacks acknowledged changes; use "
-                    f"the newer one, or if that is lost, set its mark in the manifest to {list(astuple(self._store.mark))}"
+                    f"the newer one, or if that is lost, set its mark in the manifest to "
+                    f"{list(astuple(self._store.mark))}"
                 )
 
     def state(self) -> State:

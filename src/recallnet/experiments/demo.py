@@ -15,7 +15,7 @@ from recallnet.plots.figures import BAD, GOOD, MUTED
 from recallnet.plots.levels import levels, rgb
 from recallnet.plots.recall import marked
 
-_CUES = 100
+_CUES = 50
 _TITLES = {
     "half": "half\nblank",
     "patch": "a patch",
@@ -94,7 +94,7 @@ def demo(*, seed: int = 0, progress: Callable[[Any], Iterable[Any]] = iter) -> D
         exact = (memory.fire_many(memory)["image"] == data.images).all(axis=(1, 2)).sum()
         for kind in progress(_TITLES):
             truth = rng.choice(len(data.images), _CUES, replace=False)
-            originals = np.concatenate([data.images[truth], rng.permutation(data.test_images)])
+            originals = np.concatenate([data.images[truth], rng.permutation(data.test_images)[:_CUES]])
             cues = damage.spoil(originals, kind, seed=rng)
             found, nearest = memory.recall_many({"image": cues}), memory.nearest("image", cues)[0][:, 0]
             recalled = [f.trigger == t for f, t in zip(found, truth, strict=False)]

@@ -6,6 +6,7 @@ by what is left of the cue's loud parts once that waveform, and the cue's noise,
 
 from __future__ import annotations
 
+import bisect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -164,9 +165,7 @@ class SoundRecall:
         places: list[tuple[int, int]] = []
         for frame in top_k(scan, 1, self._end, wanted, work=window.size // 4)[1][0].tolist():
             if frame != NOBODY:
-                owner = max(
-                    0, int(np.searchsorted(self._starts, frame + len(window) // 2 + _GAP // 2, "right")) - 1
-                )
+                owner = max(0, bisect.bisect_right(self._starts, frame + len(window) // 2 + _GAP // 2) - 1)
                 trigger, frame = self._owners[owner], frame - self._starts[owner]
                 allowed = trigger in self._spans and (among is None or trigger in among)
                 if allowed and not any(t == trigger and abs(f - frame) <= 3 for t, f in places):

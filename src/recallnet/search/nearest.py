@@ -6,8 +6,7 @@ from functools import partial
 import numpy as np
 
 from recallnet._kernels import nearest as kernels
-from recallnet._kernels.bytewise import tiled
-from recallnet._kernels.vector import aligned_zeros
+from recallnet._kernels.bytewise import MAX_BYTES, tiled
 from recallnet.search import sketch
 from recallnet.search.parts import Parts
 from recallnet.search.patterns import Array, Patterns
@@ -17,7 +16,13 @@ METRICS = {"euclidean": kernels.EUCLIDEAN, "cosine": kernels.COSINE, "dot": kern
 
 _FEW_CUES = 2
 _SHARED_MASK = 64
-_CHECK_COST = 12  # An exact check takes about as long as bounding this many rows by their whole codes.
+_CHECK_BYTES = {
+    False: 6000,
+    True: 2000,
+}  # A check takes as long as scanning so many, for many cues and for few.
+_TERMS_BYTES = 24
+_REST = 16
+_NO_VALUES = np.zeros((0, 0))
 
 
 def nearest(parts: Parts, cues: Array, k: int, metric: str) -> tuple[Array, Array]:
@@ -57,32 +62,49 @@ def _by_mask(patterns: Patterns, cues: Array, unknown: Array, k: int, metric: st
 
 
 def _pruned(patterns: Patterns, cues: Array, k: int, metric: str) -> tuple[Array, Array]:
-    budget = len(patterns) // _CHECK_COST
-    if 10 * k >= budget or not (projected := sketch.projected(patterns)):
-        return _search(patterns, sketch.whole(patterns), cues, k, metric, NOBODY)[:2]
-    costs, triggers, unfinished = _search(patterns, projected, cues, k, metric, budget)
-    if unfinished.any():
-        again = _search(patterns, sketch.whole(patterns), cues[unfinished], k, metric, NOBODY)
-        costs[unfinished], triggers[unfinished], _ = again
-    return costs, triggers
+    """By the projection for as long as that pays. After a search in which it mostly did not, it gets a rest."""
+    whole, projected, few = sketch.whole(patterns), sketch.projected(patterns), len(cues) <= _FEW_CUES
+    budget = len(patterns) * (whole.width - projected.width) // _CHECK_BYTES[few] if projected else 0
+    if projected and projected.rests[kind := (few, k.bit_length())] > 0:
+        projected.rests[kind] -= 1
+    elif projected and budget > 10 * k:
+        costs, triggers, unfinished = _search(patterns, projected, cues, k, metric, budget)
+        if count := np.count_nonzero(unfinished):
+            costs[unfinished], triggers[unfinished], _ = _search(
+                patterns, whole, cues[unfinished], k, metric, NOBODY
+            )
+            projected.rests[kind] = (2 if few else _REST) * (3 * count > len(cues))
+        return costs, triggers
+    return _search(patterns, whole, cues, k, metric, NOBODY)[:2]
 
 
 def _search(
-    patterns: Patterns, sketch: sketch.Sketch, cues: Array, k: int, metric: str, budget: int
+    patterns: Patterns, scanned: sketch.Sketch, cues: Array, k: int, metric: str, budget: int
 ) -> tuple[Array, Array, Array]:
-    """Costs, triggers, and which cues needed more than `budget` exact checks and were left unfinished."""
-    stored = patterns.rows, patterns.triggers, *sketch.of_patterns(patterns)
-    few = len(cues) <= _FEW_CUES
+    """Costs, triggers, and which cues needed more than `budget` checks and were left unfinished."""
+    whole = sketch.whole(patterns)
+    stored = patterns.rows, whole.of_patterns(patterns), scanned.of_patterns(patterns)
+    few, unfinished = len(cues) <= _FEW_CUES, np.zeros(len(cues), bool)
     kernel = kernels.scan_few if few else kernels.scan_many
-    unfinished = np.zeros(len(cues), bool)
+    in_bytes = (
+        metric == "euclidean" and cues.dtype == patterns.dtype == np.uint8 and patterns.dim <= MAX_BYTES
+    )
 
     def scan(part: slice, rows: slice, costs: Array, ids: Array) -> None:
-        values = aligned_zeros(cues[part].shape, np.float64)
-        values[:] = cues[part]
-        codes, terms, offsets = sketch.of_cues(values)
-        budgets = np.full(len(values), budget)
-        asked = values, codes if few else tiled(codes[: len(values)], sketch.width), terms, offsets, budgets
-        kernel(stored, rows.start, rows.stop, asked, METRICS[metric], costs, ids)
-        unfinished[part][budgets < 0] = True
+        values = np.array(cues[part], None if in_bytes else np.float64, order="C")
+        coded = whole.of_cues(values)
+        codes, terms, sums = coded if scanned is whole else scanned.of_cues(values)
+        asked = (
+            _NO_VALUES if in_bytes else values,
+            coded,
+            (codes if few else tiled(codes, scanned.width), terms, sums),
+        )
+        budgets = np.array([budget * (rows.stop - rows.start) // len(patterns)] * len(values))
+        kernel(
+            stored, patterns.triggers, rows.start, rows.stop, asked, METRICS[metric], budgets, (costs, ids)
+        )
+        if budget != NOBODY:
+            unfinished[part][budgets < 0] = True
 
-    return *top_k(scan, len(cues), len(patterns), k, work=sketch.width), unfinished
+    work = (scanned.width + _TERMS_BYTES) // (4 if few else 1)  # A lone cue does not pay for its idle lanes.
+    return *top_k(scan, len(cues), len(patterns), k, work=work), unfinished

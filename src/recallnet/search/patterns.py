@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recallnet import threads
+from recallnet._kernels.vector import aligned_zeros
 from recallnet.search.parts import Join, Parts, Result, Task
 
 Array = NDArray[Any]
@@ -34,7 +35,7 @@ class Table:
             room = count + count // 16
             for i, old in enumerate(self.columns):
                 spare = _SPARE_ROWS + _SPARE_BYTES // max(1, math.prod(old.shape[1:]))
-                grown = np.zeros((room + spare + 1, *old.shape[1:]), old.dtype)
+                grown = aligned_zeros((room + spare + 1, *old.shape[1:]), old.dtype)
                 grown[: self.count] = old[: self.count]
                 self.columns[i] = grown
             self._room = room

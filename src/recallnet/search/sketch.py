@@ -6,6 +6,8 @@ patterns is never wrong for later ones. At worst it prunes less.
 
 from __future__ import annotations
 
+from collections import Counter
+
 import numpy as np
 
 from recallnet._kernels import sketch as kernels
@@ -13,10 +15,16 @@ from recallnet._kernels.bytewise import MAX_BYTES
 from recallnet._kernels.vector import LANES, padded
 from recallnet.search.patterns import Array, Derived, Patterns
 
+Coded = tuple[Array, Array, Array]  # Codes, terms and sums, as `encode` makes them.
+
 _NO_BASIS = np.zeros((0, 0), np.float32)
 _SAMPLE_VALUES = 1 << 21
 _LEAST_ROWS = 4096  # Below this, projecting a cue costs about what it saves.
-_LEAST_KEPT = 0.7  # The share of the variance that a projection must keep to prune anything.
+_WIDTHS = (128, 192)
+_LEAST_KEPT, _WELL_KEPT = (
+    0.6,
+    0.85,
+)  # The shares of the variance that prune anything, and that need no more width.
 _GROWTH = 4  # A sketch is fitted again when the patterns have grown this many times.
 
 
@@ -28,28 +36,37 @@ class Sketch(Derived):
         self.width = basis.shape[1] or patterns.dim
         self._rows_are_codes = patterns.rows.dtype == np.uint8 and not basis.size
         stored = 0 if self._rows_are_codes else self.width
-        super().__init__(self._encode_rows, (np.uint8, (stored,)), (np.float32, (kernels.TERMS,)))
+        super().__init__(
+            self._encode_rows, (np.uint8, (stored,)), (np.float32, (kernels.TERMS,)), (np.int32, (2,))
+        )
+        self.rests: Counter[tuple[bool, int]] = (
+            Counter()
+        )  # For each kind of search, how many more pass it over.
 
-    def of_patterns(self, patterns: Patterns) -> tuple[Array, Array]:
-        codes, terms = self.follow(patterns.rows)
-        return patterns.padded if self._rows_are_codes else codes, terms
+    def of_patterns(self, patterns: Patterns) -> Coded:
+        codes, terms, sums = self.follow(patterns.rows)
+        return patterns.padded if self._rows_are_codes else codes, terms, sums
 
-    def of_cues(self, cues: Array) -> tuple[Array, Array, Array]:
-        """Signed codes, terms, and what the rows' offset of 128 adds to a dot product, padded for a scan.
+    def of_cues(self, cues: Array) -> Coded:
+        """With signed codes, padded for a scan. Bytes are coded without loss, if the rows are.
 
         A cue that holds NaN gets NaN terms, so that no row is pruned for it.
         """
-        codes = np.empty((len(cues), self.width), np.uint8)
-        terms = np.zeros((len(cues) + LANES, kernels.TERMS), np.float32)
-        kernels.encode(cues, self.centre, self.basis, 0.0, codes, terms)
+        codes = np.zeros((len(cues), self.width + -self.width % (4 * LANES)), np.uint8)
+        coded = (
+            codes,
+            np.zeros((len(cues) + 2 * LANES, kernels.TERMS), np.float32),
+            np.empty((len(cues), 2), np.int32),
+        )
+        kernels.encode(
+            cues, self.centre, self.basis, float(self._rows_are_codes and cues.dtype == np.uint8), 128, coded
+        )
         if self.width > MAX_BYTES:
-            terms[:, kernels.STEP] = np.nan
-        signed = np.zeros((len(terms), self.width + -self.width % (4 * LANES)), np.int8)
-        signed[: len(cues), : self.width] = (codes ^ 128).view(np.int8)
-        return signed, terms, signed.sum(axis=1, dtype=np.int32) * 128
+            coded[1][:, kernels.STEP] = np.nan
+        return coded
 
-    def _encode_rows(self, rows: Array, codes: Array, terms: Array) -> None:
-        kernels.encode(rows, self.centre, self.basis, float(self._rows_are_codes), codes, terms)
+    def _encode_rows(self, rows: Array, *coded: Array) -> None:
+        kernels.encode(rows, self.centre, self.basis, float(self._rows_are_codes), 0, coded)
 
 
 def whole(patterns: Patterns) -> Sketch:
@@ -63,14 +80,17 @@ def whole(patterns: Patterns) -> Sketch:
 
 def projected(patterns: Patterns) -> Sketch | None:
     """Codes of the leading components, or None where they would not pay."""
-    width = min(128, patterns.dim // 128 * 32)
+    width = patterns.dim // 128 * 64
     if patterns.passing or len(patterns) < _LEAST_ROWS or not width or patterns.dim > MAX_BYTES:
         return None
     if _is_due(patterns, "projected"):
-        sample = _sample(patterns, least=2 * width)
+        sample = _sample(patterns, least=2 * _WIDTHS[-1])
         centre = sample.mean(axis=0)
-        basis = _leading_subspace(sample - centre, width)
-        patterns.derived["projected"] = None if basis is None else Sketch(patterns, centre, basis)
+        for most in sorted({min(width, most) for most in _WIDTHS}):
+            basis, kept = _leading_subspace(sample - centre, most)
+            if kept > _WELL_KEPT:
+                break
+        patterns.derived["projected"] = Sketch(patterns, centre, basis) if kept > _LEAST_KEPT else None
     sketch: Sketch | None = patterns.derived["projected"]
     return sketch
 
@@ -87,8 +107,8 @@ def _sample(patterns: Patterns, least: int = 8) -> Array:
     return sample.astype(np.float64).clip(-1e15, 1e15)
 
 
-def _leading_subspace(sample: Array, width: int) -> Array | None:
-    """An orthonormal basis by subspace iteration, turned at random so that no axis takes all the range."""
+def _leading_subspace(sample: Array, width: int) -> tuple[Array, float]:
+    """An orthonormal basis, turned at random so that no axis takes all the range, and the variance that it keeps."""
     sample = (sample / (np.abs(sample).max() or 1)).astype(np.float32)
     fitted, held_out = np.delete(sample, slice(None, None, 8), axis=0), sample[::8]
     rng = np.random.default_rng(0)
@@ -96,5 +116,4 @@ def _leading_subspace(sample: Array, width: int) -> Array | None:
     for _ in range(3):
         basis = np.linalg.qr((fitted.T @ (fitted @ basis.astype(np.float32))).astype(np.float64))[0]
     basis = (basis @ np.linalg.qr(rng.standard_normal((width, width)))[0]).astype(np.float32)
-    kept = np.square(held_out @ basis).sum() > _LEAST_KEPT * np.square(held_out).sum()
-    return basis if kept else None
+    return basis, float(np.square(held_out @ basis).sum() / (np.square(held_out).sum() or 1))

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from recallnet import threads
+from recallnet._kernels import heap
 from recallnet._kernels.vector import LANES
 from recallnet.search.patterns import Array
 
@@ -12,7 +13,7 @@ NOBODY = np.iinfo(np.int64).max  # The id in a heap's unfilled places.
 
 _INLINE_WORK = 1 << 26  # Byte products that take about as long as waking a thread several times.
 _TASK_WORK = 1 << 34  # Byte products in about 50 ms, after which Ctrl-C gets its turn.
-_TASK_CUES = 128
+_TILE, _TASK_CUES = 2 * LANES, 128
 
 Scan = Callable[[slice, slice, Array, Array], None]
 
@@ -23,27 +24,39 @@ def top_k(scan: Scan, cues: int, rows: int, k: int, *, work: int) -> tuple[Array
     `scan(cues, rows, costs, ids)` offers a slice of the rows to the heaps of a slice of the cues.
     `work` is the byte products that one cue and one row take.
     """
-    tiles, tile_work = -(-cues // LANES), LANES * rows * work
-    workers = threads.count() if tiles * tile_work > _INLINE_WORK else 1
-    most = min(_TASK_CUES // LANES, _TASK_WORK // tile_work, tiles // workers)
+
+    def scan_in_order(task: tuple[slice, slice, Array, Array]) -> None:
+        scan(*task)
+        if k > 1:
+            heap.sort(*task[2:])
+
+    def heaps() -> tuple[Array, Array]:
+        return np.full((cues, k), np.inf), np.full((cues, k), NOBODY)
+
+    tiles, tile_work = -(-cues // _TILE), min(_TILE, max(cues, LANES)) * rows * work
+    if tiles * tile_work <= _INLINE_WORK and cues <= _TASK_CUES:
+        scan_in_order((slice(0, cues), slice(0, rows), *(result := heaps())))
+        return result
+    workers = threads.count()
+    most = min(_TASK_CUES // _TILE, _TASK_WORK // tile_work, tiles // workers)
     cue_parts = [
-        slice(part.start * LANES, min(cues, part.stop * LANES)) for part in threads.spans(tiles, most)
+        slice(part.start * _TILE, min(cues, part.stop * _TILE)) for part in threads.spans(tiles, most)
     ]
     row_parts = threads.spans(rows, -(-rows // max(workers // len(cue_parts), tile_work // _TASK_WORK, 1)))
-    costs = np.full((len(row_parts), cues, k), np.inf)
-    ids = np.full(costs.shape, NOBODY)
-    tasks = [(c, r, costs[i, c], ids[i, c]) for c in cue_parts for i, r in enumerate(row_parts)]
-    threads.run(lambda task: scan(*task), tasks)
-    return _in_order(np.hstack(list(costs)), np.hstack(list(ids)), k)
+    results = [heaps() for _ in row_parts]
+    threads.run(
+        scan_in_order,
+        [
+            (c, r, costs[c], ids[c])
+            for c in cue_parts
+            for r, (costs, ids) in zip(row_parts, results, strict=True)
+        ],
+    )
+    return results[0] if len(results) == 1 else merge(results, k)
 
 
 def merge(results: Sequence[tuple[Array, Array]], k: int) -> tuple[Array, Array]:
     """The best `k` a cue among the costs and ids that several parts gave."""
-    return _in_order(np.hstack([costs for costs, _ in results]), np.hstack([ids for _, ids in results]), k)
-
-
-def _in_order(costs: Array, ids: Array, k: int) -> tuple[Array, Array]:
-    if costs.shape[1] == 1:
-        return costs, ids
+    costs, ids = (np.concatenate(column, axis=1) for column in zip(*results, strict=True))
     order = np.arange(len(ids))[:, None], np.lexsort((ids, costs))[:, :k]
     return costs[order], ids[order]
