@@ -26,8 +26,12 @@ def growth():
         rows, path, figures = np.concatenate(list(photo_patches(count))), Path(f"{count}.mem"), {}
         chosen = np.random.default_rng(0).choice(count, 200)
         cues = rn.damage.spoil(rows[chosen], "half")
-        with rn.Memory(path) as memory:
-            figures["Learn in bulk, ms"] = once(lambda m=memory, rows=rows: m.learn_many({"image": rows}))
+        times = []
+        for _ in range(5):
+            path.unlink(missing_ok=True)
+            with rn.Memory(path) as memory:
+                times.append(once(lambda m=memory, rows=rows: m.learn_many({"image": rows})))
+        figures["Learn in bulk, ms"] = np.median(times)
 
         def open_and_recall(path=path, cue=cues[0]):
             with rn.Memory(path) as memory:
@@ -47,9 +51,12 @@ def growth():
                 found = memory.recall_many(
                     {"image": rn.damage.spoil(np.concatenate([rows[chosen], strangers]), kind)}
                 )
-                right = np.mean([f.trigger == t for f, t in zip(found, chosen, strict=False)])
-                figures[f"Recalled and unseen accepted: {kind}"] = (
-                    f"{right:.1%}, {np.mean(list(map(bool, found[200:]))):.1%}"
+                right = np.mean(
+                    [(f.best == t, f.trigger == t) for f, t in zip(found, chosen, strict=False)], axis=0
+                )
+                shares = *right, np.mean(list(map(bool, found[200:])))
+                figures[f"Best, accepted, unseen: {kind}"] = ", ".join(
+                    f"{100 * share:.1f}" for share in shares
                 )
         columns.append(figures)
     header("Patches of 28 x 28", "60,000", "600,000", "Growth")
@@ -69,7 +76,10 @@ def _million():
         row("Verify, s", once(memory.verify))
         row("Recall one, s", once(lambda: memory.recall({"image": cues[0]})))
         row("Recall 100, s", once(lambda: found.extend(memory.recall_many({"image": cues}))))
-        row("Of those, right", sum(f.trigger == 5000 * i for i, f in enumerate(found)))
+        row(
+            "Of those, best and accepted",
+            np.sum([(f.best == 5000 * i, f.trigger == 5000 * i) for i, f in enumerate(found)], axis=0),
+        )
         row("Nearest for 100, s", once(lambda: memory.nearest("image", cues)))
     row("The store, MB", Path("million.mem").stat().st_size / 1e6)
     peak = next(line for line in Path("/proc/self/status").read_text().splitlines() if "VmHWM" in line)

@@ -185,6 +185,7 @@ def test_the_classifier_learns_and_stops_early(rng):
         X[order[:1300]], Y[order[:1300]]
     )
     assert model.score(X[order[1300:]], Y[order[1300:]]) > 0.96
+    assert np.array_equal(model.predict_proba(X).argmax(axis=1), model.predict(X))
     model.set_params(n_iter=500, n_iter_no_change=5, pretrain_iter=0).fit(
         X[:500], noise := rng.integers(2, size=500)
     )

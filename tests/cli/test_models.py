@@ -57,6 +57,8 @@ def test_a_classifier_from_a_table(run, rng):
         "train", "m.npz", "pets.csv", "--kind", "classifier", "--hidden", 20, "--test", "turned.csv", "--json"
     )
     assert result["test"]["value"] > 0.9 and rn.load("m.npz").predict([[4, 0]]).tolist() == ["dog"]
+    Path("slip.csv").write_text(Path("pets.csv").read_text().replace("dog", "Dog", 1))
+    assert "'Dog' and 'dog' may be one class" in run("train", "n.npz", "slip.csv", "--kind", "classifier")[2]
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

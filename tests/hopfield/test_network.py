@@ -158,6 +158,7 @@ def test_diagnostics():
     assert net.diagnose().unstable == tuple(moved) and "projection" in net.diagnose().holding
     assert np.array_equal(np.flatnonzero(np.isnan(net.basin_sizes())), moved)
     assert net.overlaps()[4, 5] == pytest.approx(1 - 2 * (letters[4] != letters[5]).mean())
+    assert np.array_equal(net.plot_weights().axes[0].images[0].get_array(), net.weights)
     assert 0.45 < rn.Hopfield(spins(0, 1, 200)).basin_sizes()[0] <= 0.5
     assert len(rn.Hopfield(spins(0, 40, 10)).unstable()) == 40  # The projection is then onto everything.
 

@@ -56,6 +56,23 @@ def test_pruning_loses_nothing_at_any_scale(rng, metric, scale, offset):
     check(patterns, cues, 3, metric)
 
 
+@pytest.mark.parametrize("k", [1, 40])
+@pytest.mark.parametrize("top", [1, 255])
+def test_pruned_bytes_with_many_ties(rng, k, top):
+    rows = (compressible(rng, 9000) / 8 + 0.5).clip(0, 1)
+    patterns, cues = np.split(np.rint(rows * top).astype(np.uint8), [8950])
+    patterns[::9] = cues[0] = cues[1]
+    check(patterns, cues, k, "euclidean")
+    check(patterns, cues + 0.25, k, "euclidean")
+
+
+@pytest.mark.parametrize("metric", METRICS)
+def test_many_cues_share_a_mask(rng, metric):
+    patterns, cues = rng.random((300, 40)), rng.random((200, 40))
+    cues[:80, 10:] = cues[80:150, ::2] = cues[150, 3] = np.nan
+    check(patterns, cues, 4, metric)
+
+
 def test_pruning_stays_exact_as_unlike_items_come_and_go(rng):
     memory, patterns = rn.Memory(), np.vstack([compressible(rng, 4200), rng.normal(5, 30, (300, 256))])
     memory.learn_many({"x": patterns[:4200]})

@@ -97,7 +97,7 @@ def _check(
     constant, factor = _columns(metric)
     dot = row_dot(codes, i, cue_codes, c) - 128 * cue_sums[c, 0]
     if not len(cues):
-        cost = np.float64(sums[i, 1] + cue_sums[c, 1] - 2 * dot)
+        cost = float(sums[i, 1] + cue_sums[c, 1] - 2 * dot)
     elif (
         _bound(np.float32(dot), _terms(terms, i, constant, factor), _terms(cue_terms, c, constant, factor))
         < floor

@@ -18,7 +18,6 @@ TERMS = 6
 
 _SLACK = 1e-5  # Covers float32 rounding in the scan, which is below 1e-6.
 _PROJECTION_SLACK = 1e-4  # Covers it in the projection.
-_USUAL_MISS = 0.005
 _ROWS = 4
 
 
@@ -63,7 +62,7 @@ def _quantise(z: Any, r: int, codes: Any, step: float) -> tuple[float, float, fl
 
 
 @kernel
-def encode(rows: Any, centre: Any, basis: Any, step: float, flip: int, out: Any) -> None:
+def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, flip: int, out: Any) -> None:
     """Fill `codes` xor `flip`, if it has columns; `terms`; and `sums`, those of code - 128 and of its square.
 
     `centre` is padded with zeros to whole vectors.
@@ -102,9 +101,9 @@ def encode(rows: Any, centre: Any, basis: Any, step: float, flip: int, out: Any)
             i = first + r
             own_step, miss, kept = _quantise(z, r, code, step / sizes[r] if step else 0.0)
             # Each side's miss meets the other's length, and the parts outside the basis meet each other.
-            # By Cauchy and Schwarz one product bounds all three, and it is tight for the usual miss.
+            # By Cauchy and Schwarz one product bounds all three, and it is tight for the `usual` miss.
             rest = max(1 - kept, 0) + _PROJECTION_SLACK if projects else 0
-            spare = np.sqrt(miss * miss / _USUAL_MISS + _USUAL_MISS * (1 + miss) ** 2 + rest)
+            spare = np.sqrt(miss * miss / usual + usual * (1 + miss) ** 2 + rest)
             terms[i, STEP], terms[i, SPARE] = sizes[r] * own_step, sizes[r] * spare
             for j in range(min(codes.shape[1], basis.shape[1] if projects else dim)):
                 codes[i, j] = code[j] ^ flip

@@ -135,6 +135,10 @@ class Estimator(Saved, BaseEstimator):  # type: ignore[misc]
         check_number("count", count, 1)
         return np.random.default_rng(self.seed_ if seed is None and self.random_state is not None else seed)
 
+    def _check_numbers(self, *, auto: bool = False, **leasts: float) -> None:
+        for name, least in leasts.items():
+            check_number(name, getattr(self, name), least, auto=auto)
+
     def _check_weights(self, weights: Array, rate: float) -> None:
         if not abs(weights).max(initial=0) < _LARGEST_WEIGHT:
             raise ValueError(

@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from recallnet import threads
 from recallnet.boltzmann import training
-from recallnet.boltzmann.base import Array, Estimator, blocks, check_number, check_size, dense
+from recallnet.boltzmann.base import Array, Estimator, blocks, check_size, dense
 from recallnet.boltzmann.dbn import DBN, check_same_sizes, checked_sizes
 from recallnet.boltzmann.network import Network, log_probabilities
 
@@ -128,17 +128,10 @@ class DBNClassifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         return self.dbn_.sample(count, **options)
 
     def _check_settings(self) -> None:
-        for name, least, auto in (
-            ("pretrain_iter", 0, True),
-            ("n_iter", 0, False),
-            ("learning_rate", 0.0, False),
-            ("batch_size", 1, True),
-            ("weight_decay", 0.0, False),
-            ("n_iter_no_change", 1, False),
-        ):
-            check_number(name, getattr(self, name), least, auto=auto)
+        self._check_numbers(n_iter=0, n_iter_no_change=1, learning_rate=0.0, weight_decay=0.0)
+        self._check_numbers(dropout=0.0, validation_fraction=0.0)
+        self._check_numbers(pretrain_iter=0, batch_size=1, auto=True)
         for name in "dropout", "validation_fraction":
-            check_number(name, getattr(self, name), 0.0)
             if getattr(self, name) > 0.9:
                 raise ValueError(f"{name} is {getattr(self, name)}; it is a share, from 0 to 0.9")
 

@@ -11,7 +11,7 @@ from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin, clon
 from sklearn.utils.validation import check_is_fitted
 
 from recallnet.boltzmann import phases
-from recallnet.boltzmann.base import Array, Estimator, blocks, check_choice, check_number, dense
+from recallnet.boltzmann.base import Array, Estimator, blocks, check_choice, dense
 from recallnet.boltzmann.network import Adam
 from recallnet.boltzmann.training import is_within_one
 from recallnet.ising.annealing import anneal
@@ -208,16 +208,8 @@ class BoltzmannMachine(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estima
 
     def _checked_settings(self, visible: int) -> tuple[Array, bool]:
         """The weights that may exist, and whether learning is exact."""
-        for name, least, auto in (
-            ("n_hidden", 0, False),
-            ("learning_rate", 0.0, True),
-            ("batch_size", 1, False),
-            ("n_iter", 0, True),
-            ("n_init", 1, False),
-            ("sweeps", 1, False),
-            ("weight_decay", 0.0, False),
-        ):
-            check_number(name, getattr(self, name), least, auto=auto)
+        self._check_numbers(n_hidden=0, batch_size=1, n_init=1, sweeps=1, weight_decay=0.0)
+        self._check_numbers(learning_rate=0.0, n_iter=0, auto=True)
         check_choice("method", self.method, "auto", "exact", "sample")
         units, most = visible + self.n_hidden, _LISTED_UNITS if self.method == "exact" else MOST_UNITS
         if units > most:

@@ -120,11 +120,6 @@ class RBM(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Estimator):  # type
             pass
         return self
 
-    @property
-    def visible_(self) -> str:
-        """The kind of visible units: "binary" or "gaussian"."""
-        return "binary" if self.precision_ is None else "gaussian"
-
     def transform(self, X: Any) -> Any:
         """Each hidden unit's probability of being on."""
         return self._up(self._checked(X))

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from recallnet.boltzmann.base import Array, blocks, check_choice, check_number, check_size, dense, some_rows
+from recallnet.boltzmann.base import Array, blocks, check_choice, check_size, dense, some_rows
 from recallnet.boltzmann.divergence import Divergence
 from recallnet.boltzmann.layers import log_odds
 
@@ -28,15 +28,8 @@ _STEADY = 0.5  # The share of the automatic rate that partial_fit keeps to, sinc
 
 def epochs(rbm: RBM, X: Any, *, fresh: bool, once: bool) -> Iterator[float]:
     """Train `rbm` in place, and yield the share done after each epoch. It is whole even after an interruption."""
-    for name, least, auto in (
-        ("n_components", 1, False),
-        ("learning_rate", 0.0, True),
-        ("batch_size", 1, True),
-        ("n_iter", 0, True),
-        ("gibbs_steps", 1, True),
-        ("weight_decay", 0.0, False),
-    ):
-        check_number(name, getattr(rbm, name), least, auto=auto)
+    rbm._check_numbers(n_components=1, weight_decay=0.0)
+    rbm._check_numbers(learning_rate=0.0, batch_size=1, n_iter=0, gibbs_steps=1, auto=True)
     check_choice("visible", rbm.visible, "auto", "binary", "gaussian")
     check_choice("method", rbm.method, "pcd", "cd")
     check_size(X.shape[1], rbm.n_components)

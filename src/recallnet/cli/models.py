@@ -3,6 +3,7 @@
 import errno
 import sys
 import time
+import unicodedata
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -162,4 +163,15 @@ def _read(path: Path, labels: Path | None, model: Any, *, labelled: bool) -> tup
     y = np.ravel(columns[names[0]])
     if len(y) != len(rows) or (y.dtype == object and None in y):
         raise ValueError(f"{labels or path}: each of the {count(len(rows), 'row')} needs one label")
-    return rows, y
+    return rows, _spelled_alike(y, labels or path) if y.dtype.kind == "U" else y
+
+
+def _spelled_alike(labels: Any, path: Path) -> Any:
+    """Refuse words that differ only in case or a last full stop, which would quietly become two classes."""
+    labels, spellings = np.array([unicodedata.normalize("NFKC", label) for label in labels]), dict[str, str]()
+    for label in np.unique(labels).tolist():
+        if len(label) > 2 and (first := spellings.setdefault(label.casefold().rstrip("."), label)) != label:
+            raise ValueError(
+                f"{path}: the labels {first!r} and {label!r} may be one class; make them the same, or more unlike"
+            )
+    return labels

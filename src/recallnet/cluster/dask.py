@@ -10,6 +10,7 @@ from recallnet.cluster.shard import Address, Call
 from recallnet.errors import StoreError
 
 try:
+    import dask.config
     import distributed
 except ImportError as error:
     raise ImportError('a cluster needs the dask extra: pip install ".[dask]"') from error
@@ -67,10 +68,12 @@ class Workers:
             if not groups:
                 return dict(sorted(results.items()))
             options = {"allow_other_workers": True, "pure": False}
-            futures = [
-                self._client.submit(_visit, _Sealed(group), workers=[home], **options)
-                for home, group in groups.items()
-            ]
+            # Patterns travel inside the tasks, and not as scattered data, so that Dask can rerun them.
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+                futures = [
+                    self._client.submit(_visit, _Sealed(group), workers=[home], **options)
+                    for home, group in groups.items()
+                ]
             answers = self._gather(futures)
             for _worker, some in answers:
                 results |= some

@@ -147,7 +147,9 @@ def _score(model: str, patterns: Array, asked: Array, cues: dict[str, Array]) ->
             patterns > middle,
             {kind: np.ma.array(some > middle, mask=np.isnan(some)) for kind, some in cues.items()},
         )
-    _teach(model, patterns[:3])[0](patterns[:20])  # Loads the kernels, which is not timed.
+    rehearsal = _teach(model, patterns[:10])[0]  # Loads the kernels, which is not timed.
+    for some in patterns[:1], *(some[-4:] for some in cues.values()):
+        rehearsal(some)
     start = time.perf_counter()
     answer, size, neurons = _teach(model, patterns)
     answer(patterns[:1])

@@ -73,7 +73,7 @@ def _pruned(patterns: Patterns, cues: Array, k: int, metric: str) -> tuple[Array
             costs[unfinished], triggers[unfinished], _ = _search(
                 patterns, whole, cues[unfinished], k, metric, NOBODY
             )
-            projected.rests[kind] = (2 if few else _REST) * (3 * count > len(cues))
+            projected.rests[kind] = (2 if few else _REST) if 3 * count > len(cues) else 0
         return costs, triggers
     return _search(patterns, whole, cues, k, metric, NOBODY)[:2]
 

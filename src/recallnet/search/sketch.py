@@ -35,6 +35,7 @@ class Sketch(Derived):
         self.centre[: patterns.dim] = centre
         self.width = basis.shape[1] or patterns.dim
         self._rows_are_codes = patterns.rows.dtype == np.uint8 and not basis.size
+        self._usual_miss = 1e-4 if self._rows_are_codes else 0.005  # As a share of a pattern's length.
         stored = 0 if self._rows_are_codes else self.width
         super().__init__(
             self._encode_rows, (np.uint8, (stored,)), (np.float32, (kernels.TERMS,)), (np.int32, (2,))
@@ -58,15 +59,14 @@ class Sketch(Derived):
             np.zeros((len(cues) + 2 * LANES, kernels.TERMS), np.float32),
             np.empty((len(cues), 2), np.int32),
         )
-        kernels.encode(
-            cues, self.centre, self.basis, float(self._rows_are_codes and cues.dtype == np.uint8), 128, coded
-        )
+        step = float(self._rows_are_codes and cues.dtype == np.uint8)
+        kernels.encode(cues, self.centre, self.basis, step, self._usual_miss, 128, coded)
         if self.width > MAX_BYTES:
             coded[1][:, kernels.STEP] = np.nan
         return coded
 
     def _encode_rows(self, rows: Array, *coded: Array) -> None:
-        kernels.encode(rows, self.centre, self.basis, float(self._rows_are_codes), 0, coded)
+        kernels.encode(rows, self.centre, self.basis, float(self._rows_are_codes), self._usual_miss, 0, coded)
 
 
 def whole(patterns: Patterns) -> Sketch:
