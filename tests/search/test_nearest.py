@@ -64,6 +64,8 @@ def test_pruned_bytes_with_many_ties(rng, k, top):
     patterns[::9] = cues[0] = cues[1]
     check(patterns, cues, k, "euclidean")
     check(patterns, cues + 0.25, k, "euclidean")
+    patterns[-1, 0] = 7  # Then they are bits no more.
+    check(patterns, cues, k, "euclidean")
 
 
 @pytest.mark.parametrize("metric", METRICS)
@@ -171,6 +173,8 @@ data, memory = rn.datasets.fashion_sample(), rn.Memory()
 memory.learn_many({"x": data.images})
 print([memory.nearest("x", data.test_images[:n], 3)[0].tolist() for n in (1, 40)])
 print([found.best for found in memory.recall_many({"x": rn.damage.spoil(data.images[:20], "mixture")})])
+memory.learn_many({"bits": data.images > 99})
+print(memory.nearest("bits", data.test_images > 99, 3)[0].tolist())
 """
     outputs = native_and_portable(script)
     assert outputs[0] == outputs[1]

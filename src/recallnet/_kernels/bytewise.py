@@ -15,17 +15,13 @@ from recallnet._kernels.vector import (
     address,
     aligned_zeros,
     broadcast,
+    call,
     operation,
     pick_lanes,
 )
 
 GROUP = 12  # Rows that `byte_dots` handles in a call; their sums fill the processor's registers.
 MAX_BYTES = 65_000  # The longest row whose dot product, 255 * 128 a byte, cannot overflow 32 bits.
-
-
-def _call(builder: Any, name: str, result: Any, *values: Any) -> Any:
-    signature = ir.FunctionType(result, [value.type for value in values])
-    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
 
 
 def tiled(codes: Any, width: int) -> Any:
@@ -59,7 +55,7 @@ def _rolled_loop(builder: Any, count: Any) -> Iterator[Any]:
 def _add_four_products(context: Any, builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     """Add to each lane the products of its four unsigned bytes with its four signed bytes."""
     if _has(context, "avx512vnni"):
-        return _call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, unsigned, signed)
+        return call(builder, "llvm.x86.avx512.vpdpbusd.512", sums.type, sums, unsigned, signed)
     shorts, wide = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(I32, 2 * LANES)
     eight = ir.Constant(shorts, [8] * (2 * LANES))
     a, b = builder.bitcast(unsigned, shorts), builder.bitcast(signed, shorts)
@@ -135,7 +131,7 @@ def row_dot(_: Any, rows: Any, row: Any, cues: Any, cue: Any) -> Any:
     """
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _call(
+        return call(
             builder,
             f"llvm.vector.reduce.add.v{LANES}i32",
             I32,

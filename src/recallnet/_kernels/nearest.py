@@ -11,7 +11,7 @@ import numpy as np
 from recallnet._kernels.bytewise import GROUP, byte_dots, row_dot, row_dots
 from recallnet._kernels.heap import offer
 from recallnet._kernels.jit import helper, kernel
-from recallnet._kernels.sketch import ALONG, HALF_SQUARE, INVERSE, ONE, SPARE, STEP, TERMS
+from recallnet._kernels.sketch import CONSTANT, COSINE, EUCLIDEAN, FACTOR, SPARE, STEP, TERMS
 from recallnet._kernels.vector import (
     LANES,
     bits,
@@ -25,7 +25,6 @@ from recallnet._kernels.vector import (
     where,
 )
 
-EUCLIDEAN, COSINE, DOT = range(3)
 _BLOCK_BYTES = 200_000  # Codes that stay in the processor's cache while every cue meets them.
 _PAIR = 2 * LANES
 _STRETCH = 12 * LANES  # Values between two looks at whether a distance is already too long.
@@ -72,16 +71,16 @@ def _bound(dot: Any, row: Any, cue: Any) -> Any:
 
 
 @helper
-def _terms(terms: Any, i: int, constant: int, factor: int) -> Any:
+def _terms(terms: Any, i: int) -> Any:
     row = np.uint64(i)
-    return terms[row, STEP], terms[row, SPARE], terms[row, constant], terms[row, factor]
+    return terms[row, STEP], terms[row, SPARE], terms[row, CONSTANT], terms[row, FACTOR]
 
 
 @helper
-def _lane_terms(terms: Any, first: int, constant: int, factor: int) -> Any:
+def _lane_terms(terms: Any, first: int) -> Any:
     at = first * TERMS
     step, spare = load_column(terms, at + STEP), load_column(terms, at + SPARE)
-    return step, spare, load_column(terms, at + constant), load_column(terms, at + factor)
+    return step, spare, load_column(terms, at + CONSTANT), load_column(terms, at + FACTOR)
 
 
 @helper
@@ -94,26 +93,17 @@ def _check(
         asked,
         heaps,
     )
-    constant, factor = _columns(metric)
     dot = row_dot(codes, i, cue_codes, c) - 128 * cue_sums[c, 0]
     if not len(cues):
         cost = float(sums[i, 1] + cue_sums[c, 1] - 2 * dot)
-    elif (
-        _bound(np.float32(dot), _terms(terms, i, constant, factor), _terms(cue_terms, c, constant, factor))
-        < floor
-    ):
+    elif _bound(np.float32(dot), _terms(terms, i), _terms(cue_terms, c)) < floor:
         return floor
     else:
         cost = _cost(rows, i, cues, c, metric, costs[c, 0])
     offer(costs, ids, c, cost, triggers[i])
     worst: float = costs[c, 0]
     score: float = 1 - worst - 1e-6 if metric == COSINE else -0.5 * worst if metric == EUCLIDEAN else -worst
-    return score / float(cue_terms[c, factor])
-
-
-@helper
-def _columns(metric: int) -> tuple[int, int]:
-    return HALF_SQUARE if metric == EUCLIDEAN else ALONG, INVERSE if metric == COSINE else ONE
+    return score / float(cue_terms[c, FACTOR])
 
 
 @kernel
@@ -134,20 +124,19 @@ def scan_many(
         active[c // _PAIR] |= 1 << (c % _PAIR)
         floors[c], offsets[c] = -np.inf, 128 * cue_sums[c, 0]
 
-    constant, factor = _columns(metric)
     block = GROUP * (1 + _BLOCK_BYTES // (GROUP * (width + 4 * TERMS)))
     for block_start in range(start, stop, block):
         for pair in range(len(active)):
             low, high = pair * _PAIR, pair * _PAIR + LANES
             lows, highs = (
-                _lane_terms(cue_terms, low, constant, factor),
-                _lane_terms(cue_terms, high, constant, factor),
+                _lane_terms(cue_terms, low),
+                _lane_terms(cue_terms, high),
             )
             for first in range(block_start, min(block_start + block, stop) if active[pair] else 0, GROUP):
                 byte_dots(codes, first, tiles, (2 * pair, 2 * pair + 1), dots)
                 low_floor, high_floor, marked = load(floors, low), load(floors, high), 0
                 for r in range(GROUP):
-                    row = _terms(terms, first + r, constant, factor)
+                    row = _terms(terms, first + r)
                     a = _bound(singles(load(dots, r * LANES) - load(offsets, low)), row, lows)
                     b = _bound(singles(load(dots, (GROUP + r) * LANES) - load(offsets, high)), row, highs)
                     marks[r] = spared = active[pair] & ~(bits(a < low_floor) | bits(b < high_floor) << LANES)
@@ -173,17 +162,16 @@ def scan_few(
     The rows with the highest bounds in each stretch are checked first, and then rule out most of the rest.
     """
     (codes, terms, _), (cue_codes, cue_terms, cue_sums) = stored[2], asked[2]
-    constant, factor = _columns(metric)
     stretches = 1 + heaps[0].shape[1] // 4
     stretch = LANES * (1 + (stop - start) // (LANES * stretches))
     bounds, tops = np.empty(stop - start + LANES, np.float32), np.empty((stretches, LANES), np.float32)
     for c in range(len(budgets)):
-        cue, floor = _terms(cue_terms, c, constant, factor), -np.inf
+        cue, floor = _terms(cue_terms, c), -np.inf
         for s in range(stretches):
             top = singles(-np.inf)
             for first in range(start + s * stretch, min(start + (s + 1) * stretch, stop), LANES):
                 dot = singles(row_dots(codes, first, cue_codes, c) - 128 * cue_sums[c, 0])
-                bound = _bound(dot, _lane_terms(terms, first, constant, factor), cue)
+                bound = _bound(dot, _lane_terms(terms, first), cue)
                 store(bounds, first - start, bound)
                 top = where(bound > top, bound, top) if first + LANES <= stop else top
             store(tops, s * LANES, top)

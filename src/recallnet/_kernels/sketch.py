@@ -7,14 +7,15 @@ import numpy as np
 from recallnet._kernels.jit import helper, kernel
 from recallnet._kernels.vector import LANES, doubles, integers, load, singles, store, total, where
 
-# The columns of `terms`. With y = pattern - centre, and z its projection, z is about STEP * (code - 128).
+EUCLIDEAN, COSINE, DOT = METRICS = tuple(range(3))
+
+# The columns of a metric's `terms`. With y = pattern - centre, and z its projection, z is about STEP * (code - 128).
+# The score of two patterns is (y . y' + CONSTANT + CONSTANT') * FACTOR * FACTOR', or a little less.
 STEP = 0
-SPARE = 1  # Two patterns' y . y' is at most the product of their coded z, plus that of their SPAREs.
-HALF_SQUARE = 2  # At least -|y|^2 / 2.
-ONE = 3
-ALONG = 4  # At least centre . y + |centre|^2 / 2.
-INVERSE = 5  # 1 / |pattern|, or 0.
-TERMS = 6
+SPARE = 1  # y . y' is at most the product of the coded z, plus that of the SPAREs.
+CONSTANT = 2  # At least -|y|^2 / 2 for a distance, and otherwise centre . y + |centre|^2 / 2.
+FACTOR = 3  # For a cosine 1 / |pattern|, or 0. Otherwise 1.
+TERMS = 4
 
 _SLACK = 1e-5  # Covers float32 rounding in the scan, which is below 1e-6.
 _PROJECTION_SLACK = 1e-4  # Covers it in the projection.
@@ -62,11 +63,11 @@ def _quantise(z: Any, r: int, codes: Any, step: float) -> tuple[float, float, fl
 
 
 @kernel
-def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, flip: int, out: Any) -> None:
-    """Fill `codes` xor `flip`, if it has columns; `terms`; and `sums`, those of code - 128 and of its square.
+def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, only: int, out: Any) -> None:
+    """Fill `codes`, if it has columns; each metric's `terms`; and `sums`, those of code - 128 and of its square.
 
-    `centre` is padded with zeros to whole vectors.
-    An empty basis projects nothing away. A `step` of 0 lets each row have its own.
+    Cues are coded for `only` one metric, and as signed bytes; rows pass -1. `centre` is padded with zeros to
+    whole vectors. An empty basis projects nothing away. A `step` of 0 lets each row have its own.
     """
     (count, dim), (codes, terms, sums) = rows.shape, out
     padded, projects = len(centre), basis.shape[0] > 0
@@ -88,9 +89,12 @@ def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, flip: 
             # Outside this range float32 terms are not to be trusted. NaN sends a row to the exact check.
             tame = size < 1e15 and length < 1e15 and (length > 1e-15 or length == 0)
             sizes[r] = max(size, 1e-15) if tame else np.nan
-            terms[i, HALF_SQUARE] = -0.5 * size * size * (1 - _SLACK)
-            terms[i, ALONG] = shift + _SLACK * (abs(shift) + 1e-6 * (size + length) ** 2)
-            terms[i, ONE], terms[i, INVERSE] = 1, 1 / length if length > 0 else 0
+            for metric in range(len(terms)):
+                if only < 0 or only == metric:
+                    along_centre = shift + _SLACK * (abs(shift) + 1e-6 * (size + length) ** 2)
+                    constant = -0.5 * size * size * (1 - _SLACK) if metric == EUCLIDEAN else along_centre
+                    factor = 1 if metric != COSINE else 1 / length if length > 0 else 0
+                    terms[metric][i, CONSTANT], terms[metric][i, FACTOR] = constant, factor
             inverse = 1 / sizes[r]
             for j in range(0, padded, LANES):
                 scaled = (load(row, j) - load(centre, j)) * inverse
@@ -104,9 +108,10 @@ def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, flip: 
             # By Cauchy and Schwarz one product bounds all three, and it is tight for the `usual` miss.
             rest = max(1 - kept, 0) + _PROJECTION_SLACK if projects else 0
             spare = np.sqrt(miss * miss / usual + usual * (1 + miss) ** 2 + rest)
-            terms[i, STEP], terms[i, SPARE] = sizes[r] * own_step, sizes[r] * spare
+            for table in terms:
+                table[i, STEP], table[i, SPARE] = sizes[r] * own_step, sizes[r] * spare
             for j in range(min(codes.shape[1], basis.shape[1] if projects else dim)):
-                codes[i, j] = code[j] ^ flip
+                codes[i, j] = code[j] ^ (128 if only >= 0 else 0)
             plain = squares = integers(0)
             for j in range(0, len(code), LANES):
                 signed = integers(load(code, j)) - 128

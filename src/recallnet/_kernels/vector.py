@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba.core import types
+from numba.core import cgutils, types
 from numba.core.types.misc import unliteral
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
@@ -59,6 +59,11 @@ def address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, targ
     return builder.bitcast(builder.gep(data, [offset]), target.as_pointer())
 
 
+def call(builder: Any, name: str, result: Any, *values: Any) -> Any:
+    signature = ir.FunctionType(result, [value.type for value in values])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), values)
+
+
 def broadcast(builder: Any, value: Any, lanes: int = LANES) -> Any:
     blank = ir.Constant(ir.VectorType(value.type, lanes), ir.Undefined)
     first = builder.insert_element(blank, value, I32(0))
@@ -103,12 +108,12 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 @operation
 def load_column(_: Any, array: Any, offset: Any) -> Any:
-    """Every sixth value from `offset` on."""
+    """Every fourth value from `offset` on."""
 
     def build(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        wide = context.get_value_type(Vector(array.dtype, 6 * LANES))
+        wide = context.get_value_type(Vector(array.dtype, 4 * LANES))
         rows = builder.load(address(context, builder, array, values[0], values[1], wide), align=1)
-        return pick_lanes(builder, rows, range(0, 6 * LANES, 6))
+        return pick_lanes(builder, rows, range(0, 4 * LANES, 4))
 
     return Vector(array.dtype)(array, types.intp), build
 
@@ -200,6 +205,16 @@ def lowest_bit(_: Any, value: Any) -> Any:
         return builder.cttz(values[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), build
+
+
+@operation
+def ones_in(_: Any, value: Any) -> Any:
+    """How many bits are set in each 32-bit lane."""
+
+    def build(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return call(builder, f"llvm.ctpop.v{value.lanes}i32", values[0].type, values[0])
+
+    return value(value), build
 
 
 @operation

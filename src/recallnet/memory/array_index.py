@@ -62,7 +62,7 @@ class ArrayIndex(Index):
             raise net.refusal("it holds real numbers, but the cue is complex")
         values = np.asarray(array).reshape(len(array), net.size)
         unknown = np.ma.getmaskarray(array).reshape(values.shape) if np.ma.is_masked(array) else None
-        if values.dtype.kind in "fc" and not np.isfinite(values).all():
+        if values.dtype.kind in "fc" and np.count_nonzero(np.isfinite(values)) < values.size:
             unknown = np.isnan(values) if unknown is None else unknown | np.isnan(values)
             if (np.isinf(values) & ~unknown).any():
                 raise net.refusal("a cue has an infinite value; mark unknown values with NaN or a mask")

@@ -128,7 +128,7 @@ class BaseMemory(ABC):
         if operator.index(k) < 1:
             raise ValueError(f"k is {k}; ask for at least 1")
         with self._reading():
-            if not self._nets():
+            if not self._size() and not self._nets():
                 return np.zeros((len(cues), 0), np.int64), np.zeros((len(cues), 0))
             return self._index(net).nearest(cues, k, metric)
 

@@ -21,10 +21,8 @@ _NO_BASIS = np.zeros((0, 0), np.float32)
 _SAMPLE_VALUES = 1 << 21
 _LEAST_ROWS = 4096  # Below this, projecting a cue costs about what it saves.
 _WIDTHS = (128, 192)
-_LEAST_KEPT, _WELL_KEPT = (
-    0.6,
-    0.85,
-)  # The shares of the variance that prune anything, and that need no more width.
+_LEAST_KEPT = 0.6  # The share of the variance that a projection must keep to prune anything.
+_WELL_KEPT = 0.85  # The share from which it needs no more width.
 _GROWTH = 4  # A sketch is fitted again when the patterns have grown this many times.
 
 
@@ -37,36 +35,36 @@ class Sketch(Derived):
         self._rows_are_codes = patterns.rows.dtype == np.uint8 and not basis.size
         self._usual_miss = 1e-4 if self._rows_are_codes else 0.005  # As a share of a pattern's length.
         stored = 0 if self._rows_are_codes else self.width
-        super().__init__(
-            self._encode_rows, (np.uint8, (stored,)), (np.float32, (kernels.TERMS,)), (np.int32, (2,))
-        )
-        self.rests: Counter[tuple[bool, int]] = (
-            Counter()
-        )  # For each kind of search, how many more pass it over.
+        terms = [(np.float32, (kernels.TERMS,))] * len(kernels.METRICS)
+        super().__init__(self._encode_rows, (np.uint8, (stored,)), (np.int32, (2,)), *terms)
+        # For each kind of search, how many more will pass this sketch over.
+        self.rests: Counter[tuple[bool, int]] = Counter()
 
-    def of_patterns(self, patterns: Patterns) -> Coded:
-        codes, terms, sums = self.follow(patterns.rows)
-        return patterns.padded if self._rows_are_codes else codes, terms, sums
+    def of_patterns(self, patterns: Patterns, metric: int) -> Coded:
+        codes, sums, *terms = self.follow(patterns.rows)
+        return patterns.padded if self._rows_are_codes else codes, terms[metric], sums
 
-    def of_cues(self, cues: Array) -> Coded:
+    def of_cues(self, cues: Array, metric: int) -> Coded:
         """With signed codes, padded for a scan. Bytes are coded without loss, if the rows are.
 
         A cue that holds NaN gets NaN terms, so that no row is pruned for it.
         """
         codes = np.zeros((len(cues), self.width + -self.width % (4 * LANES)), np.uint8)
-        coded = (
-            codes,
-            np.zeros((len(cues) + 2 * LANES, kernels.TERMS), np.float32),
+        terms = np.zeros((len(cues) + 2 * LANES, kernels.TERMS), np.float32)
+        sums, step = (
             np.empty((len(cues), 2), np.int32),
+            float(self._rows_are_codes and cues.dtype == np.uint8),
         )
-        step = float(self._rows_are_codes and cues.dtype == np.uint8)
-        kernels.encode(cues, self.centre, self.basis, step, self._usual_miss, 128, coded)
+        kernels.encode(
+            cues, self.centre, self.basis, step, self._usual_miss, metric, (codes, (terms,) * 3, sums)
+        )
         if self.width > MAX_BYTES:
-            coded[1][:, kernels.STEP] = np.nan
-        return coded
+            terms[:, kernels.STEP] = np.nan
+        return codes, terms, sums
 
-    def _encode_rows(self, rows: Array, *coded: Array) -> None:
-        kernels.encode(rows, self.centre, self.basis, float(self._rows_are_codes), self._usual_miss, 0, coded)
+    def _encode_rows(self, rows: Array, codes: Array, sums: Array, *terms: Array) -> None:
+        step = float(self._rows_are_codes)
+        kernels.encode(rows, self.centre, self.basis, step, self._usual_miss, -1, (codes, terms, sums))
 
 
 def whole(patterns: Patterns) -> Sketch:

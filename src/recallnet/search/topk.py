@@ -31,7 +31,9 @@ def top_k(scan: Scan, cues: int, rows: int, k: int, *, work: int) -> tuple[Array
             heap.sort(*task[2:])
 
     def heaps() -> tuple[Array, Array]:
-        return np.full((cues, k), np.inf), np.full((cues, k), NOBODY)
+        costs, ids = np.empty((cues, k)), np.empty((cues, k), np.int64)
+        costs[:], ids[:] = np.inf, NOBODY
+        return costs, ids
 
     tiles, tile_work = -(-cues // _TILE), min(_TILE, max(cues, LANES)) * rows * work
     if tiles * tile_work <= _INLINE_WORK and cues <= _TASK_CUES:
