@@ -1,10 +1,14 @@
 """Every feature through the library, the command and the page, beside its fastest peer.
 
 python benchmarks/table.py [WORD ...]    runs only the rows whose titles hold every word
+
+With --profile, a row of the library is followed by where its time goes.
 """
 
 import contextlib
+import cProfile
 import os
+import pstats
 import re
 import statistics
 import subprocess
@@ -164,7 +168,7 @@ def main():
     show_blas()
     doors = []
     for door, title, setup in CASES:
-        if not all(word in f"{door} {title}" for word in sys.argv[1:]):
+        if not all(word in f"{door} {title}" for word in sys.argv[1:] if word != "--profile"):
             continue
         if door not in doors:
             doors.append(door)
@@ -175,6 +179,9 @@ def main():
             contextlib.contextmanager(setup)() as (ours, peers),
         ):
             (first, seconds, peak), best = measure(ours), ()
+            if "--profile" in sys.argv and door == "library":
+                typical(partial((profile := cProfile.Profile()).runcall, ours))
+                pstats.Stats(profile).sort_stats("cumulative").print_stats(25)
             for name, work in peers.items():
                 theirs = typical(partial(process, work) if isinstance(work, list) else work, *best[:1]), name
                 best = min(best or theirs, theirs)

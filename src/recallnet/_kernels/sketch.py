@@ -63,11 +63,11 @@ def _quantise(z: Any, r: int, codes: Any, step: float) -> tuple[float, float, fl
 
 
 @kernel
-def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, only: int, out: Any) -> None:
-    """Fill `codes`, if it has columns; each metric's `terms`; and `sums`, those of code - 128 and of its square.
+def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, flip: int, out: Any) -> None:
+    """Fill `codes` xor `flip`, each metric's `terms`, and `sums`: those of code - 128 and of its square.
 
-    Cues are coded for `only` one metric, and as signed bytes; rows pass -1. `centre` is padded with zeros to
-    whole vectors. An empty basis projects nothing away. A `step` of 0 lets each row have its own.
+    An array with no columns is passed over. `centre` is padded with zeros to whole vectors. An empty basis
+    projects nothing away. A `step` of 0 lets each row have its own.
     """
     (count, dim), (codes, terms, sums) = rows.shape, out
     padded, projects = len(centre), basis.shape[0] > 0
@@ -90,7 +90,7 @@ def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, only: 
             tame = size < 1e15 and length < 1e15 and (length > 1e-15 or length == 0)
             sizes[r] = max(size, 1e-15) if tame else np.nan
             for metric in range(len(terms)):
-                if only < 0 or only == metric:
+                if terms[metric].shape[1]:
                     along_centre = shift + _SLACK * (abs(shift) + 1e-6 * (size + length) ** 2)
                     constant = -0.5 * size * size * (1 - _SLACK) if metric == EUCLIDEAN else along_centre
                     factor = 1 if metric != COSINE else 1 / length if length > 0 else 0
@@ -109,9 +109,10 @@ def encode(rows: Any, centre: Any, basis: Any, step: float, usual: float, only: 
             rest = max(1 - kept, 0) + _PROJECTION_SLACK if projects else 0
             spare = np.sqrt(miss * miss / usual + usual * (1 + miss) ** 2 + rest)
             for table in terms:
-                table[i, STEP], table[i, SPARE] = sizes[r] * own_step, sizes[r] * spare
+                if table.shape[1]:
+                    table[i, STEP], table[i, SPARE] = sizes[r] * own_step, sizes[r] * spare
             for j in range(min(codes.shape[1], basis.shape[1] if projects else dim)):
-                codes[i, j] = code[j] ^ (128 if only >= 0 else 0)
+                codes[i, j] = code[j] ^ flip
             plain = squares = integers(0)
             for j in range(0, len(code), LANES):
                 signed = integers(load(code, j)) - 128

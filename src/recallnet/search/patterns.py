@@ -54,6 +54,11 @@ class Derived(Table):
         super().__init__(*columns)
         self._fill = fill
 
+    def widen(self, column: int, width: int) -> None:
+        """Give a column that had no values this many a row. All the rows will be computed afresh."""
+        self.count, old = 0, self.columns[column]
+        self.columns[column] = aligned_zeros((len(old), width), old.dtype)
+
     def follow(self, rows: Array) -> list[Array]:
         """Compute the rows that are still missing, and return the columns."""
         if self.count < len(rows):

@@ -18,6 +18,7 @@ from recallnet.search.patterns import Array, Derived, Patterns
 Coded = tuple[Array, Array, Array]  # Codes, terms and sums, as `encode` makes them.
 
 _NO_BASIS = np.zeros((0, 0), np.float32)
+_NO_TERMS = (_NO_BASIS,) * len(kernels.METRICS)
 _SAMPLE_VALUES = 1 << 21
 _LEAST_ROWS = 4096  # Below this, projecting a cue costs about what it saves.
 _WIDTHS = (128, 192)
@@ -35,12 +36,16 @@ class Sketch(Derived):
         self._rows_are_codes = patterns.rows.dtype == np.uint8 and not basis.size
         self._usual_miss = 1e-4 if self._rows_are_codes else 0.005  # As a share of a pattern's length.
         stored = 0 if self._rows_are_codes else self.width
-        terms = [(np.float32, (kernels.TERMS,))] * len(kernels.METRICS)
+        terms = [(np.float32, (0,))] * len(
+            kernels.METRICS
+        )  # A metric's table gets its columns at its first use.
         super().__init__(self._encode_rows, (np.uint8, (stored,)), (np.int32, (2,)), *terms)
         # For each kind of search, how many more will pass this sketch over.
         self.rests: Counter[tuple[bool, int]] = Counter()
 
     def of_patterns(self, patterns: Patterns, metric: int) -> Coded:
+        if not self.columns[2 + metric].shape[1]:
+            self.widen(2 + metric, kernels.TERMS)
         codes, sums, *terms = self.follow(patterns.rows)
         return patterns.padded if self._rows_are_codes else codes, terms[metric], sums
 
@@ -51,20 +56,17 @@ class Sketch(Derived):
         """
         codes = np.zeros((len(cues), self.width + -self.width % (4 * LANES)), np.uint8)
         terms = np.zeros((len(cues) + 2 * LANES, kernels.TERMS), np.float32)
-        sums, step = (
-            np.empty((len(cues), 2), np.int32),
-            float(self._rows_are_codes and cues.dtype == np.uint8),
-        )
-        kernels.encode(
-            cues, self.centre, self.basis, step, self._usual_miss, metric, (codes, (terms,) * 3, sums)
-        )
+        sums = np.empty((len(cues), 2), np.int32)
+        step = float(self._rows_are_codes and cues.dtype == np.uint8)
+        tables = (*_NO_TERMS[:metric], terms, *_NO_TERMS[metric + 1 :])
+        kernels.encode(cues, self.centre, self.basis, step, self._usual_miss, 128, (codes, tables, sums))
         if self.width > MAX_BYTES:
             terms[:, kernels.STEP] = np.nan
         return codes, terms, sums
 
     def _encode_rows(self, rows: Array, codes: Array, sums: Array, *terms: Array) -> None:
         step = float(self._rows_are_codes)
-        kernels.encode(rows, self.centre, self.basis, step, self._usual_miss, -1, (codes, terms, sums))
+        kernels.encode(rows, self.centre, self.basis, step, self._usual_miss, 0, (codes, terms, sums))
 
 
 def whole(patterns: Patterns) -> Sketch:
