@@ -10,6 +10,7 @@ from contextlib import contextmanager
 CHROMIUM = os.environ.get("RECALLNET_CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
 
 _PYTHON = os.environ.get("RECALLNET_PYTHON", sys.executable)  # Another install to serve from.
+_SEEDED = "{ let seed = 2027; Math.random = () => (seed = (seed * 48271) % 2147483647) / 2147483647; }"
 _QUIET = [
     "--disable-gpu",
     "--disable-quic",
@@ -44,6 +45,7 @@ def chromium():
 def open_page(browser, url, name, **options):
     """A new tab on one of the pages, once it is ready. Its `problems` gather what the console reports."""
     page = browser.new_context(**{"viewport": {"width": 1200, "height": 1000}, **options}).new_page()
+    page.add_init_script(_SEEDED)
     page.problems = []
     page.on("console", lambda message: message.type == "error" and page.problems.append(message.text))
     page.on("pageerror", lambda error: page.problems.append(str(error)))

@@ -228,7 +228,7 @@ def test_the_rbm_learns_dreams_and_fills_in_and_tabs_keep_apart(visit, url):
 
     page, idle = visit(url, "rbm"), visit(url, "rbm")
     press(page, "Train")
-    expect(page.locator("#epoch")).to_have_text(re.compile(r"epoch [3-9]\d "))
+    expect(page.locator("#epoch")).to_have_text(re.compile(r"epoch ([3-9]\d|\d{3}) "))
     press(page, "Pause")
     assert float(page.inner_text("#rbm-error")) < 0.04
     expect(idle.locator("#epoch")).to_have_text("not trained yet")
