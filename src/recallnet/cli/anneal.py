@@ -12,7 +12,7 @@ _NAMES = {"graph": "Cut", "qubo": "Value", "ising": "Energy"}
 
 
 def run_anneal(args: Namespace) -> None:
-    plot = args.plot and output_path(None if args.plot is True else args.plot, "anneal.png", args)
+    plot = args.plot and output_path(args.plot, "anneal.png", args)
     problem = Problem.read(args.file, form=args.form, maximize=args.maximize)
     with executor(args) as pool, share_bar("annealing") as bar:
 

@@ -23,8 +23,8 @@ _SAVE_SECONDS = 5
 
 
 def run_train(args: Namespace) -> int:
-    plot = args.plot and output_path(None if args.plot is True else args.plot, "filters.png", args)
-    curve = args.curve and output_path(None if args.curve is True else args.curve, "curve.png", args)
+    plot = args.plot and output_path(args.plot, "filters.png", args)
+    curve = args.curve and output_path(args.curve, "curve.png", args)
     model = _model(args)
     labelled = type(model).__name__ == "DBNClassifier"
     data = _read(args.data, args.labels, model, labelled=labelled)

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def output_path(chosen: Path | None, default: str, args: Namespace) -> Path:
+def output_path(chosen: Path | bool | None, default: str, args: Namespace) -> Path:
     """Where a picture goes. A name that is taken is refused here, before the work is done."""
-    if chosen is None:
+    if not isinstance(chosen, Path):  # no option, or the option without a name
         return free_name(Path(f"recallnet-{default}"))
     if chosen.suffix.lower() != Path(default).suffix:
         raise ValueError(f"{chosen}: the name must end in {Path(default).suffix}")

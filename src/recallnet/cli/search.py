@@ -20,7 +20,7 @@ _STEP = 256  # Cues between two moves of the progress bar.
 
 
 def run_recall(args: Namespace) -> int:
-    plot = args.plot and output_path(None if args.plot is True else args.plot, "recall.png", args)
+    plot = args.plot and output_path(args.plot, "recall.png", args)
     with Memory(args.store, create=False) as memory:
         results = list(progress(_recall_all(args, memory), "recalling", unit="cue"))
         items = {
