@@ -114,7 +114,8 @@ def anneal(
     progress
         Gets the share of the run that is done, and the lowest energy so far.
     executor
-        Runs groups of up to 64 chains as tasks, such as on a Dask cluster. A seed gives the same result with it.
+        Runs groups of up to 64 chains as tasks, such as on a Dask cluster. A seed gives the same result with it,
+        unless a `target` stops the run, which is checked less often there.
 
     Examples
     --------
