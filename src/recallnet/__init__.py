@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from recallnet.errors import DamagedStoreError as DamagedStoreError
     from recallnet.errors import NewerStoreError as NewerStoreError
     from recallnet.errors import StoreError as StoreError
+    from recallnet.errors import UnreachableError as UnreachableError
     from recallnet.experiments.capacity import capacity as capacity
     from recallnet.experiments.compare import compare as compare
     from recallnet.hopfield.modern import DenseMemory as DenseMemory
@@ -57,6 +58,7 @@ _HOMES = {
     "Memory": "memory.memory",
     "NewerStoreError": "errors",
     "StoreError": "errors",
+    "UnreachableError": "errors",
     "TriggerNet": "memory.trigger_net",
 }
 _OF_EXTRAS = ("AnnealingSampler", "ShardedMemory")

@@ -42,3 +42,14 @@ class UnreadableError(ValueError):
 
 class ForgottenError(KeyError):
     """A stored file's bytes were asked for after its item was forgotten."""
+
+
+class UnreachableError(OSError):
+    """A file that was learned in place is not to be had: it is gone, it has changed, or its drive is unplugged.
+
+    The message names each path that was tried, and what was found there.
+
+    See Also
+    --------
+    Memory.rescan : Find files that have been moved.
+    """

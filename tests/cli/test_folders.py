@@ -73,7 +73,14 @@ def test_a_second_run_adds_only_what_is_new(run, folder, photos):
     assert (out["learned"], out["linked"]) == (0, [])
 
 
-def test_an_interrupted_run_resumes(folder):
+@pytest.fixture
+def one_by_one(monkeypatch):
+    """Each group of files gets a transaction of its own."""
+    monkeypatch.setenv("RECALLNET_THREADS", "1")
+    monkeypatch.setattr("recallnet.memory.intake._GROUPS_A_THREAD", 1)
+
+
+def test_an_interrupted_run_resumes(folder, one_by_one):
     def stop(done, total):
         raise KeyboardInterrupt
 
@@ -170,7 +177,7 @@ def test_two_commands_on_one_folder_learn_each_file_once():
     assert (sum(report["learned"] for report in reports), len(names())) == (200, 200)
 
 
-def test_a_run_sees_what_another_learns_and_forgets_meanwhile(folder):
+def test_a_run_sees_what_another_learns_and_forgets_meanwhile(folder, one_by_one):
     def meanwhile(done, total):
         if len(other) == 1:
             other.learn_files(folder)

@@ -21,7 +21,7 @@ from recallnet.formats.arrays import read_idx, read_numpy
 from recallnet.formats.table import read_table
 from recallnet.ising.problem import Problem
 from recallnet.media.text.folding import Folded, fold
-from recallnet.memory.collect import gather
+from recallnet.memory.collect import Selection
 
 SEEDS = range(10 * int(os.environ.get("RECALLNET_SEEDS", "30")))
 WORDS = ["cat", "Zoë Müller", "a, b", 'say "hi"', "two\nlines", "x;y", "St. Mary's"]
@@ -113,7 +113,7 @@ IDX = struct.pack(">HBBII", 0, 8, 2, 2, 3) + bytes(range(6))
 SAMPLES = {
     "a.csv": (b'id,x,y,note\n1,0.5,2,"a, b"\n2,3,-4,c\n3,1e3,7,d\n', read_table),
     "bare.csv": (b"# a b\n1 2\n3 4.5\n", read_table),
-    "list.csv": (b"photo;caption\na.jpg;Rex\n", lambda path: gather([], path, None, [], [])),
+    "list.csv": (b"photo;caption\na.jpg;Rex\n", lambda path: list(Selection([], path).groups([], []))),
     "gset": (b"4 3\n1 2 1\n2 3 -1\n3 4 2.5\n", Problem.read),
     "named": (b"a b {'weight': 2}\nb c {}\n", Problem.read),
     "a.col": (b"c x\np edge 3 2\ne 1 2\ne 2 3\n", Problem.read),

@@ -6,9 +6,9 @@ from scipy import stats
 
 from recallnet.matching import Candidate, Null, Prior, Relation
 from recallnet.matching.candidates import NOTHING, Ranking
-from recallnet.matching.fusion import fuse_nets, merge_shards
+from recallnet.matching.fusion import fuse_nets
 
-IDENTICAL, COPY, ALTERED = Relation
+IDENTICAL, COPY, ALTERED, _ = Relation
 LINE = "The keeper counted the ships at dusk."
 
 
@@ -65,11 +65,6 @@ def ranking(trigger, relation, p_value=1e-6):
 def test_an_item_is_related_as_in_the_net_that_agrees_least(other, expected):
     fused = fuse_nets([Ranking.exact(np.array([7])), other], 100)
     assert (fused.triggers[0], fused.relations[0]) == (7, expected)
-
-
-def test_relations_stay_with_their_items_across_shards():
-    merged = merge_shards([ranking(0, COPY, 1e-4), NOTHING, ranking(1, ALTERED, 1e-8)])
-    assert (merged.triggers.tolist(), merged.relations.tolist()) == ([0, 1], [COPY, ALTERED])
 
 
 def test_a_wrong_tag_or_another_net_makes_a_cue_altered(memory, rng):

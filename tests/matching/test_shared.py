@@ -6,10 +6,10 @@ from scipy import stats
 
 from recallnet.matching import Candidate, ExponentialTail, Filter, Fit, Index, Query
 from recallnet.matching.calibration import LEAST_P_VALUE, Null, Prior
-from recallnet.matching.candidates import NOTHING, Ranking, Relation
+from recallnet.matching.candidates import NOTHING, Ranking
 from recallnet.matching.exact_rows import equal_rows
 from recallnet.matching.filters import EVERYTHING, carrying_all
-from recallnet.matching.fusion import fuse_nets, merge_shards
+from recallnet.matching.fusion import fuse_nets
 from recallnet.matching.masks import unknown_values
 from recallnet.search.patterns import Patterns
 
@@ -67,26 +67,6 @@ def test_fusion_prefers_what_the_nets_agree_on_and_exact_matches_above_all():
 def test_fused_p_values_of_independent_nets_stay_near_their_promise(rng):
     fused = [fuse_nets([ranking(t0=a), ranking(t0=b)], 1).p_value for a, b in rng.random((2000, 2))]
     assert np.mean(np.array(fused) <= 0.05) < 0.075
-
-
-def test_each_shard_is_one_more_try():
-    merged = merge_shards([ranking(t0=0.1, t3=1), NOTHING, ranking(t2=0.01)])
-    assert (merged.triggers.tolist(), merged.p_values.tolist()) == ([2, 0, 3], pytest.approx([0.03, 0.3, 1]))
-    assert merge_shards([Ranking.exact(np.array([0, 6])), Ranking.exact(np.array([1]))]).triggers.tolist() == [0, 1, 6]
-
-
-def test_an_altered_winner_has_rivals_in_other_shards():
-    def shard(trigger, p_value, *changes):
-        relation = Relation.ALTERED if changes else Relation.COPY
-        return Ranking.of([Candidate(trigger, 0, p_value, Fit(changes=changes), relation)])
-
-    def accepted(*shards):
-        merged = merge_shards(shards)
-        return merged.triggers[merged.p_values <= 0.01].tolist()
-
-    assert accepted(shard(0, 1e-9, (3, 5)), shard(1, 1e-4)) == [1]
-    assert accepted(shard(0, 1e-9, (3, 5)), shard(1, 0.009)) == [0]
-    assert accepted(shard(0, 1e-9, (3, 5)), shard(1, 1e-9, (4, 9))) == [0, 1]
 
 
 def test_filters_are_sets(rng):

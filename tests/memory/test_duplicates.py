@@ -113,8 +113,10 @@ def test_short_answers_count_once_they_are_seen_to_be_no_tags():
 
 def grouped(said):
     """The groups of four images, given what each says of the others, as (other, p-value, relation)."""
-    duplicates = Duplicates(Census(("file", t, rn.File("a.png", 999, str(t), "photo")) for t in range(4)))
-    duplicates.search(lambda _, t: Ranking.of(Candidate(o, 0, p, None, r) for o, p, r in said.get(t, ())), iter)
+    duplicates = Duplicates(Census(("file", t, rn.File("a.png", 999, str(t), "photo")) for t in range(4)), [])
+    duplicates.search(
+        lambda _, own: [Ranking.of(Candidate(o, 0, p, None, r) for o, p, r in said.get(t, ())) for t in own], iter
+    )
     return duplicates.groups()
 
 
@@ -142,8 +144,8 @@ def test_the_cliques_hold_every_edge_and_no_other_pair(rng, density):
 def test_identical_values_are_searched_for_once_and_cost_linear_time():
     def run(count):
         file = rn.File("a.png", 999, "digest", "photo")
-        duplicates = Duplicates(Census(("file", trigger, file) for trigger in range(count)))
-        duplicates.search(lambda *cue: asked.append(cue) or Ranking.exact(np.arange(count)), iter)
+        duplicates = Duplicates(Census(("file", trigger, file) for trigger in range(count)), [])
+        duplicates.search(lambda *cue: asked.append(cue) or [Ranking.exact(np.arange(count))], iter)
         assert duplicates.groups() == [list(range(count))]
 
     asked = []

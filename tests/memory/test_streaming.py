@@ -13,7 +13,7 @@ def test_a_budget_changes_no_answer(case):
     with rn.Memory("m.mem") as held, rn.Memory("m.mem", ram="100K") as streamed:
         held.learn_many(columns)
         same_answers(held, streamed, cues)
-        assert held._shelf.follower("x").at_hand and not streamed._shelf.follower("x").at_hand
+        assert held._shelf.patterns("x").at_hand and not streamed._shelf.patterns("x").at_hand
         held.forget(range(0, 300, 7))
         streamed.learn_many({name: column[:5] for name, column in columns.items()})
         same_answers(held, streamed, cues)
@@ -24,7 +24,7 @@ def test_a_net_that_outgrows_the_budget_is_let_go(rng):
     with rn.Memory("m.mem", ram="8M") as memory:
         memory.learn_many({"x": rows[:1000]})
         memory.recall({"x": rn.damage.half(rows[7])}), memory.nearest("x", rows[:3])
-        assert memory._shelf.follower("x").at_hand
+        assert memory._shelf.patterns("x").at_hand
         memory.learn_many({"x": rows[1000:]})
         memory.recall({"x": rn.damage.half(rows[8])}), memory.nearest("x", rows[:3])  # Loads the kernels.
         tracemalloc.start()

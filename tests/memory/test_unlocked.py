@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import recallnet as rn
 from recallnet.media.picture.index import PictureIndex
 from recallnet.media.text import TextMedium
-from recallnet.memory import loaded
+from recallnet.memory import indexing
 
 
 def line(number):
@@ -19,10 +20,11 @@ def line(number):
 
 @pytest.fixture
 def decoded(memory, monkeypatch):
-    """The names of the files that are decoded, once the memory holds 30 notes."""
+    """The names of the files that are decoded, once the memory holds 30 notes whose features are out of date."""
     for number in range(30):
         Path(f"{number}.txt").write_text(line(number))
     memory.learn_many({"note": [Path(f"{number}.txt") for number in range(30)]})
+    monkeypatch.setattr(TextMedium, "version", TextMedium.version + 1)
     names, decode = [], TextMedium.decode
     monkeypatch.setattr(TextMedium, "decode", lambda self, source: names.append(source.name) or decode(self, source))
     return names
@@ -39,7 +41,7 @@ def test_a_recall_works_while_its_own_thread_holds_the_lock(memory, decoded):
 
 
 def test_threads_share_the_decoding_of_stored_files_batch_by_batch(memory, decoded, monkeypatch):
-    monkeypatch.setattr(loaded, "_BYTES_A_BATCH", 200)
+    monkeypatch.setattr(indexing, "_BYTES_A_COMMIT", 200)
     with ThreadPoolExecutor(6) as pool:
         assert list(pool.map(lambda number: memory.recall(line(number)).trigger, range(6))) == list(range(6))
     assert len(decoded) == 30
@@ -57,10 +59,10 @@ def test_an_item_that_is_forgotten_while_it_is_decoded_stays_forgotten(memory, d
     assert [memory.recall(line(number)).trigger for number in (4, 5)] == [None, 5]
 
 
-def test_rederiving_does_not_undo_a_recalls_work_at_every_file(memory, decoded, monkeypatch):
-    rederive = memory._rederive
-    monkeypatch.setattr(memory, "_rederive", lambda *args: rederive(*args) or memory.recall(line(0)))
-    assert (memory.rederive(), len(decoded)) == (30, 60)
+def test_features_that_are_extracted_afresh_are_kept(memory, decoded):
+    memory.recall(line(0))
+    with rn.Memory(memory.path) as other:
+        assert (other.recall(line(1)).trigger, len(decoded)) == (1, 30)
 
 
 def test_a_bare_picture_is_searched_for_once_beside_nets_of_images(memory, photos, monkeypatch):

@@ -31,18 +31,20 @@ def test_only_the_owner_can_read_any_file(memory):
 
 def test_single_learns_keep_the_file_near_its_contents(rng):
     patterns = rng.integers(0, 256, (5000, 784), np.uint8)
+    rn.Memory("a.mem").close()
+    empty = Path("a.mem").stat().st_size
     for part in np.array_split(patterns, 50):
         with rn.Memory("a.mem") as memory:
             for pattern in part:
                 memory.learn({"x": pattern})
-    assert Path("a.mem").stat().st_size < 1.1 * patterns.nbytes
+    assert Path("a.mem").stat().st_size - empty < 1.08 * patterns.nbytes
 
 
 def test_a_newer_format_is_refused_and_left_alone(patterns):
     with closing(sqlite3.connect("a.mem")) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
     before = Path("a.mem").read_bytes()
-    with pytest.raises(rn.NewerStoreError, match="version 2"):
+    with pytest.raises(rn.NewerStoreError, match="version 3"):
         rn.Memory("a.mem")
     assert Path("a.mem").read_bytes() == before
 

@@ -53,7 +53,7 @@ def main(argv: Sequence[str] | None = None, *, notices: bool = False) -> int:
 
 
 def _show_notices() -> None:
-    """Say on stderr, once each, what the library logs: that it compiles, and which encoding it has assumed."""
+    """Say on stderr, once each, what the library logs: that it compiles or indexes, and which encoding it assumes."""
     import logging
 
     said: set[str] = set()
@@ -65,7 +65,7 @@ def _show_notices() -> None:
             print(f"recallnet: {printable(notice)}", file=sys.stderr)
         return False
 
-    for name in "recallnet.compile", "recallnet.encoding":
+    for name in "recallnet.compile", "recallnet.encoding", "recallnet.index":
         logger = logging.getLogger(name)
         logger.setLevel(logging.INFO)
         logger.addFilter(say)

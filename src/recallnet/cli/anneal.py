@@ -2,8 +2,8 @@
 
 from argparse import Namespace
 
-from recallnet.cli.cluster import executor
 from recallnet.cli.pictures import output_path, write_png
+from recallnet.cli.scheduler import executor
 from recallnet.cli.show import count, report, share_bar
 from recallnet.ising.annealing import anneal
 from recallnet.ising.problem import Problem

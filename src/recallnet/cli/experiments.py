@@ -9,8 +9,8 @@ import numpy as np
 from recallnet import datasets
 from recallnet._types import Array
 from recallnet.cli import tables
-from recallnet.cli.cluster import executor
 from recallnet.cli.pictures import output_path, write_png
+from recallnet.cli.scheduler import executor
 from recallnet.cli.show import count, progress, report
 from recallnet.experiments.capacity import Capacity, capacity
 from recallnet.experiments.compare import DAMAGE, compare

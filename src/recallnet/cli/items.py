@@ -1,15 +1,15 @@
-"""`fire`, `list`, `duplicates` and `export`."""
+"""`fire`, `list` and `export`."""
 
 import itertools
 import unicodedata
 from argparse import Namespace
-from collections import Counter
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from recallnet.cli.show import brief, count, describe, progress, report
+from recallnet.cli.scheduler import open_memory
+from recallnet.cli.show import brief, count, describe, in_place_note, progress, report
 from recallnet.media.file import File
 from recallnet.memory import export
 from recallnet.memory.memory import Memory
@@ -17,7 +17,7 @@ from recallnet.memory.memory import Memory
 
 def run_fire(args: Namespace) -> None:
     """Show these triggers' items, and write them out if asked."""
-    with Memory(args.store, create=False) as memory:
+    with open_memory(args) as memory:
         items = {trigger: memory.fire(trigger, strength=args.strength) for trigger in args.triggers}
         written = write_items(items, args.out, args) if args.out else []
     result = {
@@ -45,40 +45,18 @@ def run_list(args: Namespace) -> None:
 def _has_file(item: Mapping[str, Any], wanted: str) -> bool:
     """Whether the path of one of an item's files holds this text, or ends in this pattern."""
     wanted = _folded(wanted)
-    paths = [_folded(f"{value.folder}/{value.name}") for value in item.values() if isinstance(value, File)]
+    paths = [_folded(path) for value in item.values() if isinstance(value, File) for path in _names(value, wanted)]
     return any(wanted in path or fnmatchcase(path, f"*{wanted}") for path in paths)
+
+
+def _names(file: File, wanted: str) -> list[str]:
+    """Its name within the learned folder, then and now. The folders above that count only for an absolute path."""
+    depth = 0 if Path(wanted).is_absolute() else len(Path(file.folder, file.name).parts)
+    return [f"{file.folder}/{file.name}", *(str(Path("/", *path.parts[-depth:])) for path in file.paths)]
 
 
 def _folded(name: str) -> str:
     return unicodedata.normalize("NFC", name).casefold()
-
-
-def run_duplicates(args: Namespace) -> None:
-    """List the groups of copies."""
-    with Memory(args.store, create=False) as memory:
-        groups = memory.duplicates(progress=lambda steps: progress(steps, "comparing", unit="value"))
-        listed = Counter(trigger for group in groups for trigger in group)
-        items = {
-            trigger: brief(item) if args.json else describe(item)
-            for trigger, item in memory.items()
-            if trigger in listed
-        }
-    repeated = sorted(trigger for trigger, times in listed.items() if times > 1)
-    result = {
-        "groups": [[{"trigger": t, "item": items.get(t)} for t in group] for group in groups],
-        "in_several_groups": repeated,
-    }
-    lines = []
-    for group in groups:
-        lines += [f"{t}: {items.get(t)}" + (f" (in {listed[t]} groups)" if listed[t] > 1 else "") for t in group]
-        lines.append("")
-    lines.append(f"{count(len(groups), 'group')} of copies.")
-    if repeated:
-        lines.append(
-            f"Some groups overlap, in {count(len(repeated), 'item')}. Items are copies of one another only if they "
-            "stand in the same group, so an item that you keep for one group must not be deleted for another."
-        )
-    report(args, result, lines)
 
 
 def run_export(args: Namespace) -> None:
@@ -91,7 +69,10 @@ def run_export(args: Namespace) -> None:
     report(
         args,
         {"folder": str(args.target), **manifest},
-        [f"Exported {count(manifest['items'], 'item')} to {args.target}."],
+        [
+            f"Exported {count(manifest['items'], 'item')} to {args.target}.",
+            *in_place_note(manifest["items_in_place"], "exported"),
+        ],
     )
 
 

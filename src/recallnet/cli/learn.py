@@ -1,23 +1,24 @@
 """`learn`."""
 
 from argparse import Namespace
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from recallnet.cli import ERROR, tables
-from recallnet.cli.show import complain, count, progress, report
+from recallnet.cli.scheduler import open_memory
+from recallnet.cli.show import complain, count, listing, progress, report
 from recallnet.cli.tables import Argument
 from recallnet.matching.net import Net
 from recallnet.memory import encoding
-from recallnet.memory.collect import gather
+from recallnet.memory.collect import Selection
 from recallnet.memory.cues import listed
 from recallnet.memory.intake import Report
 from recallnet.memory.memory import Memory
 
-_NAMED = 10  # Files of one sort that are named; --json names them all.
 # The lists of a `Report`, each with the key in JSON of what comes with a path.
 _DETAILS = {"linked": "trigger", "known": "trigger", "left_out": "reason", "broken": "cause", "unsearchable": "reason"}
 
@@ -33,16 +34,19 @@ def run_learn(args: Namespace) -> int:
     for text in args.paths:
         net, path = tables.split_argument(text, args.net)
         (of_rows if not args.manifest and tables.is_table(path) else others).append((net, path))
+    if args.in_place and of_rows:
+        raise ValueError(f"the rows of {of_rows[0][1]} are always copied; learn it without --in-place")
     column_names: dict[str, tuple[str, ...]] = {}
     items = _read_arrays(of_rows, column_names, args)
     if not args.store.exists():
         _check_input(items, others, args.manifest)
 
-    with Memory(args.store) as memory:
+    with open_memory(args, create=True) as memory:
         triggers = memory.learn_many(items).tolist()
         for name, names in column_names.items():
             memory.name_columns(name, names)
-        files = _learn_files(memory, others, args.manifest) if others or args.manifest else Report()
+        with file_progress("learning") as advance:
+            files = memory.learn_files(*others, manifest=args.manifest, in_place=args.in_place, progress=advance)
         nets = memory.nets
         total = len(memory)
     _report(args, triggers + files.learned, files, nets, total)
@@ -53,7 +57,7 @@ def run_learn(args: Namespace) -> int:
 
 def _check_input(items: Any, others: list[Argument], manifest: Path | None) -> None:
     """Raise now whatever learning would, so that bad input leaves no empty store behind."""
-    gather(others, manifest, None, [], [])
+    next(Selection(others, manifest).groups([], []), None)
     if not isinstance(items, dict):
         with Memory() as trial:
             trial.learn_many(items)
@@ -63,42 +67,46 @@ def _check_input(items: Any, others: list[Argument], manifest: Path | None) -> N
             encoding.encode(encoding.new_net(name, values), np.arange(len(values)), values)
 
 
-def _learn_files(memory: Memory, arguments: list[Argument], manifest: Path | None) -> Report:
-    with progress(None, "learning", unit="file") as bar:
+@contextmanager
+def file_progress(title: str) -> Iterator[Callable[[int, int], None] | None]:
+    """A `progress` for `learn_files`. Off a terminal there is none, which spares counting the files first."""
+    with progress(None, title, unit="file") as bar:
 
         def advance(done: int, total: int) -> None:
             bar.total = total
             bar.update(done - bar.n)
 
-        return memory.learn_files(*arguments, manifest=manifest, progress=advance)
+        yield None if bar.disable else advance
+
+
+def files_summary(files: Report) -> dict[str, Any]:
+    """What became of each file, for JSON."""
+    return {
+        key: [{"path": str(path), detail: value} for path, value in getattr(files, key)]
+        for key, detail in _DETAILS.items()
+    }
 
 
 def _report(args: Namespace, triggers: list[int], files: Report, nets: Mapping[str, Net], total: int) -> None:
-    result: dict[str, Any] = {"learned": len(triggers), "triggers": triggers, "items": total}
-    for key, detail in _DETAILS.items():
-        result[key] = [{"path": str(path), detail: value} for path, value in getattr(files, key)]
-
+    result = {"learned": len(triggers), "triggers": triggers, "items": total} | files_summary(files)
     learned = f"Learned {count(len(triggers), 'item')}"
     if triggers:
         learned += f", triggers {triggers[0]} to {triggers[-1]}" if len(triggers) > 1 else f", trigger {triggers[0]}"
     holds = f"{args.store} holds {count(total, 'item')}"
     if nets:
         holds += f" ({listed(nets.values())})"
-    report(args, result, [f"{learned}.", *_notes(files), f"{holds}."])
+    report(args, result, [f"{learned}.", *file_notes(files), f"{holds}."])
 
 
-def _notes(files: Report) -> Iterator[str]:
+def file_notes(files: Report, *, left_out: bool = True) -> Iterator[str]:
+    """What became of the files that are not simply new items."""
     for title, entries, form in (
         ("Joined an older item", files.linked, "trigger {}"),
         ("Already known", files.known, "trigger {}"),
         ("Stored, but recalled only by their exact bytes", files.unsearchable, "{}"),
-        ("Left out", files.left_out, "{}"),
+        ("Left out", files.left_out if left_out else [], "{}"),
     ):
-        if entries:
-            yield f"{title}: {count(len(entries), 'file')}"
-            yield from (f"  {path} ({form.format(why)})" for path, why in entries[:_NAMED])
-        if len(entries) > _NAMED:
-            yield f"  and {len(entries) - _NAMED:,} more, which --json lists"
+        yield from listing(title, "file", [f"{path} ({form.format(why)})" for path, why in entries])
 
 
 def _read_arrays(arguments: Sequence[Argument], column_names: dict[str, tuple[str, ...]], args: Namespace) -> Any:
@@ -107,7 +115,7 @@ def _read_arrays(arguments: Sequence[Argument], column_names: dict[str, tuple[st
         return []
     nets = {}
     if args.store.exists():
-        with Memory(args.store, create=False) as memory:
+        with open_memory(args) as memory:
             nets = memory.nets
     reading = tables.Reading(nets, column_names, args.header, one=args.one, alone=len(arguments) == 1 or bool(args.net))
     read = [(path, tables.read(path, net, reading)) for net, path in progress(arguments, "reading", unit="file")]

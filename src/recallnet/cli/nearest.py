@@ -7,9 +7,10 @@ from typing import Any
 
 from recallnet.cli import ERROR, tables
 from recallnet.cli.cue_tables import failure, length, read_cues, row_name
+from recallnet.cli.scheduler import open_memory
 from recallnet.cli.show import complain, progress, report
 from recallnet.matching.net import Net
-from recallnet.memory.memory import Memory
+from recallnet.memory.base import BaseMemory
 
 _STEP = 4096  # Cues between two moves of the progress bar.
 
@@ -18,7 +19,7 @@ def run_nearest(args: Namespace) -> int:
     """Search for each row of each file. One that cannot be read does not stop the rest."""
     results: list[dict[str, Any]] = []
     failures = []
-    with Memory(args.store, create=False) as memory:
+    with open_memory(args) as memory:
         reading = tables.Reading(memory.nets, header=args.header, cues=True, alone=len(args.cues) == 1)
         for argument in args.cues:
             net, path = tables.split_argument(argument, args.net)
@@ -34,7 +35,7 @@ def run_nearest(args: Namespace) -> int:
     return ERROR if failures else 0
 
 
-def _search(args: Namespace, memory: Memory, path: Path, table: tables.Table) -> Iterator[dict[str, Any]]:
+def _search(args: Namespace, memory: BaseMemory, path: Path, table: tables.Table) -> Iterator[dict[str, Any]]:
     net = _net_to_search(path, table, args.net, memory.nets)
     for start in progress(range(0, length(table), _STEP), "searching"):
         triggers, distances = memory.nearest(net, table[net][start : start + _STEP], args.k, metric=args.metric)

@@ -45,19 +45,34 @@ def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="recallnet",
         description="Associative memory: learn items one by one, and recall them from a damaged fragment.",
-        epilog="Start with: recallnet demo. The status is 0 on success, 1 for an unfamiliar cue and 2 on an error.",
+        epilog="Start with: recallnet demo. The status is 0 on success, 1 for an unfamiliar cue or a missing file, "
+        "and 2 on an error.",
     )
     parser.add_argument("--version", action="version", version=f"recallnet {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True, parser_class=_Command)
 
     def command(
-        name: str, module: str, summary: str, *, store: bool = True, writes: bool = False, reads: bool = False
+        name: str,
+        module: str,
+        summary: str,
+        *,
+        store: bool = True,
+        writes: bool = False,
+        reads: bool = False,
+        shards: bool = False,
+        paths: str = "",
     ) -> Any:
         sub = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
         sub.set_defaults(run=(module, f"run_{name}"))
         if store:
             sub.add_argument("store", metavar="STORE", type=Path, help="the memory's file")
-        sub.add_argument("--json", action="store_true", help="print the result as JSON")
+        form = sub.add_mutually_exclusive_group()
+        form.add_argument("--json", action="store_true", help="print the result as JSON")
+        if paths:
+            form.add_argument("-0", "--null", action="store_true", help=f"print only {paths}, each ended by a NUL")
+        if shards:
+            about = "STORE is a sharded memory's folder, on the Dask cluster with this scheduler"
+            sub.add_argument("--scheduler", metavar="ADDRESS", help=about)
         if writes:
             sub.add_argument("--force", action="store_true", help="replace an output that exists")
         if reads:
@@ -78,6 +93,7 @@ def build_parser() -> argparse.ArgumentParser:
         "learn",
         "learn items from files and folders, and create the store if there is none",
         reads=True,
+        shards=True,
     )
     add(
         "paths",
@@ -88,8 +104,14 @@ def build_parser() -> argparse.ArgumentParser:
     add("--manifest", metavar="CSV", type=Path, help="a table that links files and text, an item a row")
     add("--net", help=net)
     add("--one", action="store_true", help="take each array as one pattern, not as a stack of them")
+    add("--in-place", action="store_true", help="index the files where they lie, and keep no copy of them")
+    add("--shards", metavar="N", type=positive, help="with --scheduler, how many shards a new memory gets")
 
-    add = command("fire", "items", "show the items of these triggers", writes=True)
+    command("rescan", "archive", "follow the moves, edits, deletions and new files in all that was learned")
+    add = command("missing", "archive", "list the files of which the memory holds no copy", paths="their paths")
+    add("folder", metavar="FOLDER", type=Path)
+
+    add = command("fire", "items", "show the items of these triggers", writes=True, shards=True)
     add("triggers", metavar="TRIGGER", type=int, nargs="+")
     add("--strength", type=float, default=1.0, help=strength)
     add("--out", metavar="DIR", type=Path, help=out)
@@ -99,6 +121,7 @@ def build_parser() -> argparse.ArgumentParser:
         "recall",
         'recall items from damaged cues, or say "never seen"',
         writes=True,
+        shards=True,
         reads=True,
     )
     add(
@@ -127,7 +150,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("--plot", metavar="PNG", type=Path, nargs="?", const=True, help="draw the first results")
     add("--out", metavar="DIR", type=Path, help=out)
 
-    add = command("nearest", "nearest", "find the exact nearest patterns to each cue", reads=True)
+    add = command("nearest", "nearest", "find the exact nearest patterns to each cue", reads=True, shards=True)
     add("cues", metavar="CUE", nargs="+", help="a file of cues, or NET=PATH")
     add("--net", help=net)
     add("-k", "--k", type=positive, default=1, help="how many for each cue (1)")
@@ -142,7 +165,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     add("--limit", type=positive, help="at most this many")
 
-    add = command("forget", "upkeep", "remove items, and erase their bytes")
+    add = command("forget", "upkeep", "remove items, and erase their bytes", shards=True)
     add(
         "triggers",
         metavar="TRIGGER",
@@ -152,11 +175,17 @@ def build_parser() -> argparse.ArgumentParser:
     )
 
     command("info", "upkeep", "describe the store and its nets")
-    add = command("verify", "upkeep", "check every stored byte")
+    add = command("verify", "upkeep", "check every stored byte", shards=True)
     add("--rederive", action="store_true", help="then derive afresh what recall needs of each file")
-    command("duplicates", "items", "list the items that are copies of one another")
+    command(
+        "duplicates",
+        "archive",
+        "list the copies among the items, and the spare files",
+        shards=True,
+        paths="the paths of the spare files",
+    )
 
-    add = command("backup", "upkeep", "copy the store, even while it is in use", writes=True)
+    add = command("backup", "upkeep", "copy the store, even while it is in use", writes=True, shards=True)
     add("target", metavar="COPY", type=Path)
 
     add = command("restore", "upkeep", "put a backup in the store's place, or save what is sound of it")

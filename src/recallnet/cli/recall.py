@@ -12,14 +12,14 @@ from recallnet.cli import ERROR, UNFAMILIAR, tables
 from recallnet.cli.cue_tables import failure, length, read_cues, row_name
 from recallnet.cli.items import write_items
 from recallnet.cli.pictures import output_path, write_png
+from recallnet.cli.scheduler import open_memory
 from recallnet.cli.show import brief, complain, describe, progress, report
 from recallnet.cli.tables import Argument
 from recallnet.matching.net import refusal
-from recallnet.memory.base import check_share
-from recallnet.memory.collect import Notes, gather
+from recallnet.memory.base import BaseMemory, check_share
+from recallnet.memory.collect import Notes, Selection
 from recallnet.memory.cues import listed
 from recallnet.memory.found import Found
-from recallnet.memory.memory import Memory
 
 #: A cue's name in the output, and what it recalled.
 Result = tuple[str, Found]
@@ -30,7 +30,7 @@ _STEP = 256  # Cues between two moves of the progress bar.
 def run_recall(args: Namespace) -> int:
     """Recall every cue. One that cannot be read does not stop the rest."""
     plot_path = args.plot and output_path(args.plot, "recall.png", args)
-    with Memory(args.store, create=False) as memory:
+    with open_memory(args) as memory:
         results = list(progress(_Recaller(args, memory).results(), "recalling", unit="cue"))
         items = {found.trigger: found.item for _, found in results if found}
         written = write_items(items, args.out, args) if args.out else []
@@ -54,7 +54,7 @@ def run_recall(args: Namespace) -> int:
 class _Recaller:
     """Turns one command's arguments into cues, and recalls them."""
 
-    def __init__(self, args: Namespace, memory: Memory) -> None:
+    def __init__(self, args: Namespace, memory: BaseMemory) -> None:
         check_share("false_accepts", args.false_accepts)
         self._args = args
         self._memory = memory
@@ -158,7 +158,7 @@ def _list_files(arguments: Sequence[Argument], store: Path) -> tuple[list[Argume
         if not path.is_dir():
             files.append((net, path))
             continue
-        groups = gather([(net, path)], None, store, [], unlisted)
+        groups = list(Selection([(net, path)], store=store).groups([], unlisted))
         files += [(net, member.path) for group in groups for member in group.members]
         if not groups:
             unlisted.append((path, "the folder has no files"))
@@ -172,7 +172,7 @@ def _failed(path: Path, cause: Exception | str) -> Result:
 def _lines(name: str, found: Found) -> Iterator[str]:
     """One line if the item is all numbers, and otherwise one more for each of its nets."""
     item = found.item or {}
-    verdict = f"{name}: {found.verdict}" + (f" ({found.other_matches})" if found.other_matches else "")
+    verdict = f"{name}: {found.verdict}" + "".join(f" ({one})" for one in (found.other_matches, found.unchecked) if one)
     if all(isinstance(value, np.ndarray | np.number | int | float) for value in item.values()):
         altered = [f"{net} fits with {fit}" for net, fit in found.fits.items() if found and fit.changes]
         yield "; ".join(filter(None, [verdict, describe(item), *altered]))
@@ -193,5 +193,6 @@ def _summary(name: str, found: Found) -> dict[str, Any]:
         "runners_up": found.runners_up,
         "fits": {net: fit.summary() for net, fit in found.fits.items()},
         "item": found.item and brief(found.item),
+        "unchecked": found.unchecked,
         "error": found.error,
     }

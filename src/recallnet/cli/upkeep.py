@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from recallnet.cli.show import count, report
+from recallnet.cli.scheduler import open_memory
+from recallnet.cli.show import count, in_place_note, report
 from recallnet.memory.memory import Memory
-from recallnet.store.layout import FORMAT
 
 
 def run_info(args: Namespace) -> None:
@@ -13,34 +13,48 @@ def run_info(args: Namespace) -> None:
         items = len(memory)
         nets = memory.nets
         counts = memory.counts()
+        version = memory.format
+        in_place = len(memory.in_place())
     size = args.store.stat().st_size
     result = {
         "path": str(args.store),
-        "format": FORMAT,
+        "format": version,
+        "items_in_place": in_place,
         "bytes": size,
         "items": items,
         "nets": {name: net.summary() | {"items": counts[name]} for name, net in nets.items()},
     }
     lines = [f"  {name}: {net}, in {count(counts[name], 'item')}" for name, net in nets.items()]
-    report(args, result, [f"{args.store}: {count(items, 'item')}, {size / 1e6:,.1f} MB, format {FORMAT}", *lines])
+    lines += [f"The files of {count(in_place, 'item')} were learned in place."] if in_place else []
+    report(args, result, [f"{args.store}: {count(items, 'item')}, {size / 1e6:,.1f} MB, format {version}", *lines])
 
 
 def run_verify(args: Namespace) -> None:
     """Check every byte, and with `--rederive` extract every file's features afresh."""
-    with Memory(args.store, create=False) as memory:
+    if args.rederive and args.scheduler:
+        raise ValueError("--rederive works on one store; run it on each shard's file")
+    with open_memory(args) as memory:
         items = memory.verify()
-        files = memory.rederive() if args.rederive else None
-    lines = [f"{args.store} is sound: {count(items, 'item')} checked."]
+        in_place = len(memory.in_place())
+        files = memory.rederive() if args.rederive and isinstance(memory, Memory) else None
+    lines = [f"{args.store} is sound: {count(items, 'item')} checked.", *in_place_note(in_place, "checked")]
     if files is not None:
         lines.append(f"Extracted the features of {count(files, 'file')} afresh.")
-    report(args, {"ok": True, "items": items}, lines)
+    report(args, {"ok": True, "items": items, "items_in_place": in_place}, lines)
 
 
 def run_backup(args: Namespace) -> None:
-    """Copy the store."""
-    with Memory(args.store, create=False) as memory:
-        memory.backup(args.target, overwrite=args.force)
-    report(args, {"backup": str(args.target)}, [f"Wrote {args.target}"])
+    """Copy the store, or each shard."""
+    with open_memory(args) as memory:
+        if isinstance(memory, Memory):
+            memory.backup(args.target, overwrite=args.force)
+        elif (args.target / "manifest.json").exists():
+            raise ValueError(f"{args.target} holds a sharded memory already; choose another folder")
+        else:
+            memory.backup(args.target)
+        in_place = len(memory.in_place())
+    lines = [f"Wrote {args.target}", *in_place_note(in_place, "copied")]
+    report(args, {"backup": str(args.target), "items_in_place": in_place}, lines)
 
 
 def run_restore(args: Namespace) -> None:
@@ -59,7 +73,7 @@ def run_restore(args: Namespace) -> None:
 def run_forget(args: Namespace) -> None:
     """Forget these triggers."""
     triggers = sorted(set(args.triggers))
-    with Memory(args.store, create=False) as memory:
+    with open_memory(args) as memory:
         memory.forget(triggers)
         left = len(memory)
     report(

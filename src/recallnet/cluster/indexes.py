@@ -1,6 +1,6 @@
-"""One net over all the shards. The searches of one store run on these unchanged."""
+"""A net of arrays over all the shards. The searches of one store run on these unchanged."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import partial
 from operator import methodcaller
 from typing import Any
@@ -9,12 +9,7 @@ import numpy as np
 
 from recallnet._types import Array, Ints
 from recallnet.cluster.shard import Call, Shard
-from recallnet.matching.candidates import Ranking
-from recallnet.matching.exact import Carriers
-from recallnet.matching.fusion import merge_shards
 from recallnet.matching.net import Net
-from recallnet.media.cue import Prepared
-from recallnet.memory.content_search import Request, Stock
 from recallnet.memory.patterns import search_form
 from recallnet.search.parts import Join, Parts, Task
 
@@ -22,31 +17,25 @@ from recallnet.search.parts import Join, Parts, Task
 Read = Callable[[Mapping[int, Call]], list[Any]]
 
 
-class ShardedNet:
-    """`counts` has the number of values that each shard holds in the net. The memory keeps it up to date."""
+class ShardedPatterns(Parts):
+    """The scans run on the workers, and their merges and the verdict here.
+
+    `counts` has the number of patterns that each shard holds. The memory keeps it up to date.
+    """
 
     def __init__(self, net: Net, read: Read) -> None:
         self.net = net
+        self.dtype, self.dim = search_form(net)
         self.counts: list[int] = []
         self._read = read
-
-    def _on_all(self, call: Call) -> list[Any]:
-        return self._read({number: call for number, count in enumerate(self.counts) if count})
-
-
-class ShardedPatterns(ShardedNet, Parts):
-    """The scans run on the workers, and their merges and the verdict here."""
-
-    def __init__(self, net: Net, read: Read) -> None:
-        super().__init__(net, read)
-        self.dtype, self.dim = search_form(net)
 
     def __len__(self) -> int:
         return sum(self.counts)
 
     def search[Result](self, task: Task[Result], join: Join[Result]) -> Result:
         """Each shard joins the results of its own parts first."""
-        return join(self._on_all(self._on_patterns(methodcaller("search", task, join))))
+        call = self._on_patterns(methodcaller("search", task, join))
+        return join(self._read({number: call for number, count in enumerate(self.counts) if count}))
 
     def of(self, triggers: Array) -> Array:
         """Only the shards that hold them are asked."""
@@ -57,27 +46,6 @@ class ShardedPatterns(ShardedNet, Parts):
 
     def _on_patterns(self, call: Callable[[Parts], Any]) -> Call:
         return partial(_on_patterns, self.net.name, call)
-
-
-class ShardedContents(ShardedNet):
-    """A cue is decoded once, by the client. Each shard then runs the pipeline on its own files or texts."""
-
-    def stock(self, requests: Sequence[Request]) -> Stock:
-        """What any shard holds."""
-        stocks: list[Stock] = self._on_all(methodcaller("stock", self.net.name, requests))
-        has_bytes = [any(stock.has_bytes[place] for stock in stocks) for place in range(len(requests))]
-        return Stock(has_bytes, {kind for stock in stocks for kind in stock.kinds})
-
-    def carriers(self, cues: Sequence[Prepared]) -> list[Carriers | None]:
-        """Whether a value is a tag depends on how many carry it in all the shards together."""
-        shards = self._on_all(methodcaller("carriers", self.net.name, cues))
-        rows = ([shard[place] for shard in shards if shard[place]] for place in range(len(cues)))
-        return [Carriers.joined(row) if row else None for row in rows]
-
-    def match(self, requests: Sequence[Request]) -> list[Ranking]:
-        """Merge the shards' rankings."""
-        shards = self._on_all(methodcaller("match", self.net.name, requests))
-        return [merge_shards([shard[place] for shard in shards]) for place in range(len(requests))]
 
 
 def by_shard(triggers: Ints, count: int) -> dict[int, Ints]:

@@ -3,21 +3,21 @@
 import sys
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
+
+import numpy as np
 
 from recallnet import threads
 from recallnet._types import Ints
 from recallnet.errors import StoreError
-from recallnet.matching.candidates import Ranking
-from recallnet.matching.exact import Carriers
-from recallnet.matching.filters import EVERYTHING, Filter
-from recallnet.matching.net import Net
-from recallnet.media.cue import Prepared
+from recallnet.matching.net import Column, Net
+from recallnet.media.file import File
 from recallnet.memory.budget import Budget
-from recallnet.memory.content_search import Contents, Files, InlineValues, Request, Stock
+from recallnet.memory.edits import Sighting
 from recallnet.memory.items import Columns, Piece, known
+from recallnet.memory.net_store import LocalNet
 from recallnet.memory.patterns import StoredPatterns
 from recallnet.memory.shelf import Shelf
 from recallnet.memory.unlocked import searching
@@ -76,7 +76,7 @@ class Shard:
 
         def checked_call() -> Any:
             if self._store.mark.change != mark[1]:
-                raise StoreError("another client has forgotten items in the middle of this search; ask again")
+                raise StoreError("another client has forgotten or linked items in the middle of this search; ask again")
             return call(self)
 
         return searching(self._store.reading, checked_call)
@@ -106,17 +106,50 @@ class Shard:
         Dask reruns a task whose worker was lost. So the random name `write` is stored with the items, and a task
         that finds its own there has nothing to do.
         """
-        written = 0
-        with self._store.writing():
+        with self._shelf.writing():
             if self._store.mark.next_trigger == first:
                 for net in nets:
-                    self._store.set_net(net.name, net.spec)
-                written = self._shelf.learn(count, columns)[1]
+                    self._shelf.set_net(net)
+                self._shelf.learn(count, columns)
                 self._store.blobs.write(first, _NO_NET, _WRITE, [write])
             elif self._store.blobs.read(first, _NO_NET, _WRITE) != write:
                 raise StoreError("another client has written to these shards meanwhile; learn these items again")
-        self._store.settle(written)
         return astuple(self._store.mark)
+
+    def link(self, write: bytes, nets: Sequence[Net], trigger: int, values: Mapping[str, Column]) -> tuple[int, int]:
+        """Add values to an item, once however often the task is run."""
+        with self._shelf.writing():
+            own = int(self.known(np.array([trigger]))[0]) // self._count
+            if not self._store.blobs.has(own, _NO_NET, write.hex()):
+                for net in nets:
+                    self._shelf.set_net(net)
+                self._shelf.link(own, values)
+                self._store.blobs.write(own, _NO_NET, write.hex(), [write])
+        return astuple(self._store.mark)
+
+    def note(self, sightings: Sequence[tuple[int, Sighting]]) -> tuple[int, int]:
+        """Record where its own items' files lie, and that none of them lies where another shard's does."""
+        with self._shelf.writing():
+            for trigger, sighting in sightings:
+                if trigger in self:
+                    self._shelf.note(trigger // self._count, sighting)
+                elif sighting.location:
+                    self._shelf.displace(sighting.location.path, sighting.digest)
+        return astuple(self._store.mark)
+
+    def set_net(self, net: Net) -> tuple[int, int]:
+        """As `Editable.set_net`."""
+        with self._shelf.writing():
+            self._shelf.set_net(net)
+        return astuple(self._store.mark)
+
+    def backup(self, files: Sequence[str]) -> tuple[int, int]:
+        """Copy its store to its own among these files, on its worker's disk. Returns the copy's mark."""
+        path = Path(files[self._number]).expanduser()
+        path.parent.mkdir(0o700, parents=True, exist_ok=True)
+        with self._store.reading():
+            self._store.database.backup(path, overwrite=True)
+            return astuple(self._store.mark)
 
     def forget(self, triggers: Ints) -> tuple[int, int]:
         """Forget those of these triggers that it holds, and return its new mark."""
@@ -149,29 +182,37 @@ class Shard:
 
     def patterns(self, net: str) -> StoredPatterns:
         """Its part of a net of arrays."""
-        return cast(StoredPatterns, self._shelf.follower(net))
+        return self._shelf.patterns(net)
 
-    def stock(self, net: str, requests: Sequence[Request]) -> Stock:
-        """As `Files.stock`."""
-        return cast(Files, self._shelf.follower(net)).stock([self._own(request) for request in requests])
+    def net_store(self, net: str) -> LocalNet:
+        """Its part of any other net, under its own store's triggers."""
+        return self._shelf.net_store(net)
 
-    def carriers(self, net: str, cues: Sequence[Prepared]) -> list[Carriers | None]:
-        """As `InlineValues.carriers`."""
-        return [
-            some and replace(some, equal=self._in_whole(some.equal), alike=self._in_whole(some.alike))
-            for some in cast(InlineValues, self._shelf.follower(net)).carriers(cues)
-        ]
+    def holders(self, digests: list[str]) -> Ints:
+        """As `Editable.holders`."""
+        return self._in_whole(self._shelf.holders(digests))
 
-    def match(self, net: str, requests: Sequence[Request]) -> list[Ranking]:
-        """As `Contents.match`."""
-        rankings = cast(Contents, self._shelf.follower(net)).match([self._own(request) for request in requests])
-        return [replace(ranking, triggers=self._in_whole(ranking.triggers)) for ranking in rankings]
+    def records(self, triggers: Ints | None = None) -> list[tuple[int, str, File | str]]:
+        """As `Editable.records`."""
+        records = self._shelf.records(None if triggers is None else triggers // self._count)
+        return [(trigger * self._count + self._number, net, value) for trigger, net, value in records]
 
-    def _own(self, request: Request) -> Request:
-        """The request, with its filter in the triggers of this shard's own store."""
-        allowed = request.filter.triggers
-        own = EVERYTHING if allowed is None else Filter(allowed[allowed % self._count == self._number] // self._count)
-        return replace(request, filter=own)
+    def all_values(self) -> list[tuple[str, int, Any]]:
+        """As `Readable.all_values`."""
+        values = self._shelf.all_values()
+        return [(net, trigger * self._count + self._number, value) for net, trigger, value in values]
+
+    def at_several_paths(self) -> Ints:
+        """As `Readable.at_several_paths`."""
+        return self._in_whole(np.array(self._shelf.at_several_paths(), np.int64))
+
+    def in_place(self) -> Ints:
+        """As `Readable.in_place`."""
+        return self._in_whole(np.array(self._shelf.in_place(), np.int64))
+
+    def lacking(self, files: Sequence[tuple[int, str]]) -> list[tuple[int, str]]:
+        """Those of these files, each a trigger and a net, of which it has no copy."""
+        return [(one, net) for one, net in files if self.net_store(net).file(one // self._count).in_place]
 
     def _in_whole(self, triggers: Ints) -> Ints:
         return triggers * self._count + self._number

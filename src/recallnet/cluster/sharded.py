@@ -1,29 +1,22 @@
 """A memory in shards, on the workers of a Dask cluster."""
 
+import errno
 import operator
-import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
-from functools import partial
 from operator import methodcaller
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from recallnet._types import Array, Ints, StrPath
+from recallnet._types import Ints, StrPath
 from recallnet.cluster.dask import Workers
-from recallnet.cluster.indexes import by_shard
 from recallnet.cluster.manifest import NAME, Manifest
-from recallnet.cluster.shard import Call
-from recallnet.cluster.shards import Shards
+from recallnet.cluster.writes import EditableShards
 from recallnet.errors import StoreError
-from recallnet.media.extraction import Examined
-from recallnet.memory import encoding
 from recallnet.memory.base import BaseMemory
 from recallnet.memory.budget import Budget
-from recallnet.memory.items import Columns, Filled, known, take
+from recallnet.memory.collect import Selection
+from recallnet.memory.items import Columns, known
 from recallnet.output import flush
 
 #: More shards than this are refused.
@@ -35,7 +28,7 @@ _WRITE_NAME_BYTES = 16
 class ShardedMemory(BaseMemory):
     """A memory whose items are dealt among shards, which stay loaded on the workers of a Dask cluster.
 
-    It learns, fires, forgets and searches as `Memory` does. It needs the `dask` extra.
+    It learns, links, fires, forgets and searches as `Memory` does. It needs the `dask` extra.
 
     Parameters
     ----------
@@ -62,6 +55,8 @@ class ShardedMemory(BaseMemory):
         If no worker can reach a shard, or the manifest is damaged.
     """
 
+    path: Path
+
     def __init__(
         self,
         path: StrPath,
@@ -82,8 +77,8 @@ class ShardedMemory(BaseMemory):
         self.shards = len(Manifest.read(self.path).shards)
         if shards not in (None, self.shards):
             raise ValueError(f"{self.path} has {self.shards} shards, not {shards}; leave shards= out to open it")
-        self._shards = Shards(self.path, client, ram)
-        self._readable = self._shards
+        self._shards = EditableShards(self.path, client, ram)
+        self._readable = self._editable = self._shards
 
     def close(self) -> None:
         """Let the workers unload the shards."""
@@ -94,9 +89,7 @@ class ShardedMemory(BaseMemory):
 
     def __iter__(self) -> Iterator[int]:
         with self._shards.reading():
-            shares = self._shards.read(self._shards.on_all(methodcaller("triggers")))
-        triggers: list[int] = np.sort(np.concatenate(shares)).tolist()
-        return iter(triggers)
+            return iter(self._shards.triggers(methodcaller("triggers")))
 
     def __contains__(self, trigger: Any) -> bool:
         with suppress(KeyError), self._shards.reading():
@@ -134,6 +127,7 @@ class ShardedMemory(BaseMemory):
         with shards.writing():
             shards.read(shards.on_holders(gone, "known"))
             shards.write(shards.on_holders(gone, "forget") or shards.on_all(methodcaller("forget", gone)))
+            shards.unload()
 
     def verify(self) -> int:
         """Check every stored byte against its checksum.
@@ -151,48 +145,40 @@ class ShardedMemory(BaseMemory):
         with self._shards.reading():
             return sum(self._shards.read(self._shards.on_all(methodcaller("verify"))))
 
-    def _write(self, count: int, columns: Columns) -> Ints:
-        shards = self._shards
-        with shards.writing():
-            old_nets = shards.nets()
-            nets = []
-            for name, (_, values) in columns.items():
-                nets.append(old_nets.get(name) or encoding.new_net(name, values))
-                encoding.encode(nets[-1], np.arange(len(values)), values)  # No shard is written to if any would refuse.
+    def backup(self, path: StrPath, *, folder: StrPath | None = None) -> None:
+        """Write a complete copy that opens as a sharded memory. No client can write meanwhile.
 
-            firsts = [state.mark[0] for state in shards.states]
-            triggers = _free_triggers(firsts, count)
-            name_of_write = secrets.token_bytes(_WRITE_NAME_BYTES)
-            calls: dict[int, Call] = {}
-            for number, own in by_shard(triggers, self.shards).items():
-                share = _share(columns, triggers % self.shards == number)
-                calls[number] = methodcaller("learn", name_of_write, nets, firsts[number], len(own), share)
+        Each worker copies its own shards, to its own disk.
 
-            begun = calls
-            try:
-                # Of two clients, only one may say what a new net holds. So one shard is asked first.
-                if any(net.name not in old_nets for net in nets):
-                    first = int(triggers[0] % self.shards)
-                    begun = {first: calls[first]}
-                    shards.visit(begun)
-                begun = calls
-                shards.write(calls)
-            except BaseException:
-                self._take_back(begun, triggers)
-                raise
-            return triggers
+        Parameters
+        ----------
+        path
+            A folder on this machine, for the copy's manifest.
+        folder
+            Where each worker puts its copies. By default they go with `path`.
 
-    def _take_back(self, learns: dict[int, Call], triggers: Ints) -> None:
-        """Undo a batch where that can be done.
-
-        Each share is first seen through, so that no task that is still under way can bring it back, and so that
-        another client's items are left alone.
+        Raises
+        ------
+        FileExistsError
+            If `path` has a manifest already.
         """
-        forgets = self._shards.on_holders(triggers, "forget")
-        for number, learn in learns.items():
-            with suppress(StoreError, OSError):
-                self._shards.visit({number: learn})
-                self._shards.write({number: forgets[number]})
+        target = Path(path).expanduser().resolve()
+        if (target / NAME).exists():
+            raise FileExistsError(errno.EEXIST, "already exists", str(target / NAME))
+        target.mkdir(0o700, parents=True, exist_ok=True)
+        manifest = Manifest.new(self.shards, None if folder is None else str(folder))
+        with self._shards.writing():
+            marks = self._shards.visit(self._shards.on_all(methodcaller("backup", manifest.files(target))))
+        manifest.marks = list(marks.values())
+        manifest.write(target, overwrite=False)
+        flush(target.parent)
+
+    def _write(self, count: int, columns: Columns) -> Ints:
+        with self._shards.writing():
+            return self._shards.learn(count, columns)
+
+    def _note_folders(self, selection: Selection) -> None:
+        """Shards are not rescanned. Learning a folder again adds its new files and paths."""
 
 
 def _create(path: Path, client: Any, shards: int, folder: StrPath | None) -> None:
@@ -203,36 +189,3 @@ def _create(path: Path, client: Any, shards: int, folder: StrPath | None) -> Non
     Workers(client, manifest.id, manifest.files(path)).create()
     manifest.write(path, overwrite=False)
     flush(path.parent)
-
-
-def _free_triggers(firsts: list[int], count: int) -> Ints:
-    """The lowest triggers that are free, given each shard's own next one.
-
-    Unless a write has failed, they follow on as in one store.
-    """
-    shards = len(firsts)
-    stop = max(firsts) + count // shards + 1
-    free = [np.arange(first, stop) * shards + number for number, first in enumerate(firsts)]
-    return np.sort(np.concatenate(free))[:count]
-
-
-def _share(columns: Columns, is_chosen: Array) -> Columns:
-    """The columns of the chosen items."""
-    new_places = np.cumsum(is_chosen) - 1
-    shares = {}
-    for name, filled in columns.items():
-        places = np.arange(len(is_chosen)) if filled.places is None else np.array(filled.places)
-        kept = np.flatnonzero(is_chosen[places])
-        if len(kept):
-            values = take(filled.values, kept.tolist())
-            if isinstance(values, list):
-                values = [_portable(value) for value in values]
-            shares[name] = Filled(new_places[places[kept]], values)
-    return shares
-
-
-def _portable(value: Any) -> Any:
-    """A file with its bytes read now, so that a rerun task stores the same ones. Any other value stays as it is."""
-    if not isinstance(value, Examined):
-        return value
-    return replace(value, file=replace(value.file, parts=partial(iter, list(value.file.parts()))))

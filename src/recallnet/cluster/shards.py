@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from operator import methodcaller
+from operator import itemgetter, methodcaller
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,12 @@ import numpy as np
 
 from recallnet._types import Ints
 from recallnet.cluster.dask import Workers
-from recallnet.cluster.indexes import ShardedContents, ShardedNet, ShardedPatterns, by_shard
+from recallnet.cluster.indexes import ShardedPatterns, by_shard
 from recallnet.cluster.manifest import Manifest
+from recallnet.cluster.net_store import ShardedNetStore
 from recallnet.cluster.shard import Address, Call, State
 from recallnet.matching.net import Net, from_spec
-from recallnet.media import table
-from recallnet.memory.content_search import FileSearch, InlineSearch
+from recallnet.memory.content_search import new_search
 from recallnet.memory.items import Piece, check_net
 from recallnet.memory.net_search import NetSearch
 from recallnet.memory.pattern_search import PatternSearch
@@ -36,7 +36,7 @@ class Shards:
         self._workers.place()
         self._lock = threading.RLock()
         self._closed = False
-        self._searched: dict[str, tuple[ShardedNet, NetSearch]] = {}
+        self._searched: dict[str, tuple[ShardedPatterns | ShardedNetStore, NetSearch]] = {}
 
     def close(self) -> None:
         """Let the workers unload the shards."""
@@ -78,13 +78,37 @@ class Shards:
         if name not in self._searched:
             self._searched[name] = self._new_search(nets[name])
         sharded, search = self._searched[name]
-        sharded.counts = self.counts(name)
         if isinstance(sharded, ShardedPatterns):
+            sharded.counts = self.counts(name)
             sharded.removals = sum(state.mark[1] for state in self.states)
+        else:
+            sharded.follow(self.states)
         return search
 
+    def unload(self) -> None:
+        """Let go of all that the client holds of the items."""
+        self._searched.clear()
+
+    def all_values(self) -> Iterable[tuple[str, int, Any]]:
+        """As `Readable.all_values`."""
+        values = (value for own in self.read(self.on_all(methodcaller("all_values"))) for value in own)
+        return sorted(values, key=itemgetter(1))
+
+    def at_several_paths(self) -> list[int]:
+        """As `Readable.at_several_paths`."""
+        return self.triggers(methodcaller("at_several_paths"))
+
+    def in_place(self) -> list[int]:
+        """As `Readable.in_place`."""
+        return self.triggers(methodcaller("in_place"))
+
+    def triggers(self, call: Call) -> list[int]:
+        """Those that a call gives on all the shards, in order."""
+        triggers: list[int] = np.sort(np.concatenate(self.read(self.on_all(call)))).tolist()
+        return triggers
+
     def pieces(self, triggers: Ints, load_bytes: int) -> Iterable[Piece]:
-        """These triggers' values. Files always come with their bytes."""
+        """These triggers' values. Files come with their bytes, unless they were learned in place."""
         shards = self.read(self.on_holders(np.unique(triggers), "pieces"))
         return [piece for pieces in shards for piece in pieces]
 
@@ -118,10 +142,9 @@ class Shards:
         manifest = self._manifest
         return Address(manifest.id, self._files[number], number, self.count, manifest.marks[number], self._ram)
 
-    def _new_search(self, net: Net) -> tuple[ShardedNet, NetSearch]:
+    def _new_search(self, net: Net) -> tuple[ShardedPatterns | ShardedNetStore, NetSearch]:
         if net.dtype is None:
-            contents = ShardedContents(net, self.read)
-            medium = table.of_inline_values(net)
-            return contents, FileSearch(net, contents) if medium is None else InlineSearch(net, contents, medium)
+            source = ShardedNetStore(net, self.read)
+            return source, new_search(source)
         patterns = ShardedPatterns(net, self.read)
         return patterns, PatternSearch(net, patterns)

@@ -8,9 +8,11 @@ filters and masks. Nothing in this package knows of any one medium, or of the st
 from recallnet.matching.calibration import ExponentialTail, Null, Prior
 from recallnet.matching.candidates import Candidate, Fit, Relation
 from recallnet.matching.filters import Filter
+from recallnet.matching.library import Library
 from recallnet.matching.medium import Claim, Clue, Features, FileMedium, UnsearchableError
-from recallnet.matching.pipeline import Index, Query
+from recallnet.matching.pipeline import Index, Query, Searcher
 from recallnet.matching.source import Source
+from recallnet.matching.words import Hits, Probes, Words, words_of
 
 __all__ = [
     "Candidate",
@@ -21,11 +23,17 @@ __all__ = [
     "FileMedium",
     "Filter",
     "Fit",
+    "Hits",
     "Index",
+    "Library",
     "Null",
     "Prior",
+    "Probes",
     "Query",
     "Relation",
+    "Searcher",
     "Source",
     "UnsearchableError",
+    "Words",
+    "words_of",
 ]

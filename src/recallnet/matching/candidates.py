@@ -23,11 +23,14 @@ class Relation(IntEnum):
         All that the two have in common agrees, up to scale, crop, tone, noise and coding.
     ALTERED
         It is this item, but a part differs.
+    UNCHECKED
+        It seems to be this item, whose file was learned in place and cannot be read. So the two were not compared.
     """
 
     IDENTICAL = 0
     COPY = 1
     ALTERED = 2
+    UNCHECKED = 3
 
     def __str__(self) -> str:
         return self.name.lower()

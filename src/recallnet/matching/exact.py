@@ -1,32 +1,11 @@
-"""Exact lookup of files and texts, and the rule for what counts as a tag."""
+"""The rule for what counts as a tag."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from recallnet._types import Ints
-
-
-class Holders:
-    """Which triggers hold each key, such as a file's digest."""
-
-    def __init__(self) -> None:
-        self._triggers: dict[Hashable, list[int]] = {}
-
-    def add(self, key: Hashable, trigger: int) -> None:
-        """Note that a trigger holds this key."""
-        self._triggers.setdefault(key, []).append(trigger)
-
-    def remove(self, key: Hashable, trigger: int) -> None:
-        """Undo `add`. A key that nobody holds is not kept, since it may be a forgotten text."""
-        self._triggers[key].remove(trigger)
-        if not self._triggers[key]:
-            del self._triggers[key]
-
-    def of(self, key: Hashable) -> Ints:
-        """The triggers that hold this key."""
-        return np.array(self._triggers.get(key, ()), np.int64)
 
 
 @dataclass(frozen=True, eq=False)

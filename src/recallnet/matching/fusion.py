@@ -1,4 +1,4 @@
-"""One ranking from several: those of a cue's nets, of the nets that a bare cue was tried in, or of a net's shards."""
+"""One ranking from several: those of a cue's nets, or of the nets that a bare cue was tried in."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,7 +9,6 @@ from recallnet._types import Array
 from recallnet.matching.calibration import LEAST_P_VALUE, bonferroni
 from recallnet.matching.candidates import NOTHING, Ranking, Relation
 
-_LIKELY = 0.01  # The default `false_accepts`.
 # Stands for the logarithm of an exact match's 0. It is finite, so that two exact matches beat one.
 _LOG_OF_EXACT = -1e6
 # Added to a logarithm for each place down a net's list. It is small, and so decides only between equals.
@@ -52,33 +51,6 @@ def best_of_nets(rankings: Mapping[str, Ranking]) -> tuple[str, Ranking]:
     if len(rankings) == 1:
         return best, rankings[best]
     return best, replace(rankings[best], p_values=bonferroni(rankings[best].p_values, len(rankings)))
-
-
-def merge_shards(rankings: Sequence[Ranking]) -> Ranking:
-    """The ranking of a whole net. Each shard has ranked its own items, and counts as one more try."""
-    speaking = [ranking for ranking in rankings if len(ranking)]
-    if not speaking:
-        return NOTHING
-    if any(_is_likely_copy(ranking, len(rankings)) for ranking in speaking):
-        speaking = [_unless_altered(ranking) for ranking in speaking]
-    speaking.sort(key=lambda ranking: (ranking.p_value, ranking.triggers[0]))
-    triggers = np.concatenate([ranking.triggers for ranking in speaking])
-    p_values = np.concatenate([ranking.p_values for ranking in speaking])
-    e_values = len(rankings) * np.concatenate([ranking.e_values for ranking in speaking])
-    age_if_exact = np.where(p_values == 0, triggers, 0)
-    order = np.lexsort((age_if_exact, e_values))
-    p_values = bonferroni(p_values[order], len(rankings))
-    relations = np.concatenate([ranking.relations for ranking in speaking])
-    return Ranking(triggers[order], p_values, np.maximum(e_values[order], 1.0), relations[order], speaking[0].fit)
-
-
-def _is_likely_copy(ranking: Ranking, shards: int) -> bool:
-    return bonferroni(ranking.p_value, shards) <= _LIKELY and bool(ranking.relations[0] != Relation.ALTERED)
-
-
-def _unless_altered(ranking: Ranking) -> Ranking:
-    """Take back an altered winner. Its own shard could not weigh it against the copy that another holds."""
-    return replace(ranking, p_values=np.ones(len(ranking))) if ranking.relations[0] == Relation.ALTERED else ranking
 
 
 def _joint_p_values(p_values: Array, nets: int) -> Array:

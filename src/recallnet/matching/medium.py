@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -9,11 +10,13 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
-from recallnet._types import Array
+from recallnet._types import Array, Ints
 from recallnet.matching.candidates import Ranking
+from recallnet.matching.library import CONTENT, FEATURES, Library
 from recallnet.matching.net import Net
-from recallnet.matching.pipeline import Index, Query, Reader
+from recallnet.matching.pipeline import Index, Query, Reader, Searcher
 from recallnet.matching.source import Source, suffix_of
+from recallnet.matching.words import Words
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -23,10 +26,6 @@ if TYPE_CHECKING:
 
 #: How many of a file's first bytes a medium is shown, to tell whether the file is its own.
 HEAD_BYTES = 4096
-#: The role under which `Features.data` is stored.
-FEATURES = "features"
-#: The role under which an index may read the file itself.
-CONTENT = "content"
 
 
 class Clue(IntEnum):
@@ -78,6 +77,8 @@ class Features:
         Further bytes, by the names of their roles. They stay in the store until the index reads a range of them.
     caveat
         Why the file will be recalled only by its exact bytes, if so, as a silent sound is.
+    words
+        What it adds to the inverted index, by the names of lexicons. Only a medium with an `open_index` needs any.
 
     Raises
     ------
@@ -90,6 +91,7 @@ class Features:
     data: bytes
     extra: Mapping[str, bytes] = field(default_factory=dict)
     caveat: str = ""
+    words: Mapping[str, Words] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for data in self.data, *self.extra.values():
@@ -98,6 +100,12 @@ class Features:
         for role, owner in (FEATURES, "`data`"), (CONTENT, "the file"):
             if role in self.extra:
                 raise ValueError(f"the role {role!r} is that of {owner}; give the extra another")
+
+    @property
+    def size(self) -> int:
+        """About how many bytes they take."""
+        postings = sum(own.words.nbytes + own.values.nbytes for own in self.words.values())
+        return len(self.data) + sum(map(len, self.extra.values())) + postings
 
 
 class UnsearchableError(ValueError):
@@ -172,7 +180,10 @@ class FileMedium(Medium):
         The `kind` of its files, and the net in which `learn_files` puts them.
     version
         Raise it whenever `extract` changes. Features of another version are then extracted afresh from the stored
-        files. With None they are never stored, which suits features that are quicker to extract than to read.
+        files.
+    resident_bytes
+        While a net's `Features.data` are at most this large together, they are searched in RAM, by `new_index`. Past
+        that they are searched where they lie, by `open_index`. By default there is no limit.
     suffixes
         The suffixes of its files' names, in lower case and without the dot.
     signature
@@ -187,7 +198,8 @@ class FileMedium(Medium):
         Whether the subclass has an `as_picture`, and an `as_wav`.
     """
 
-    version: ClassVar[int | None] = 1
+    version: ClassVar[int] = 1
+    resident_bytes: ClassVar[float] = math.inf
     suffixes: ClassVar[Collection[str]] = ()
     signature: ClassVar[bytes | None] = None
     probes: ClassVar[bool] = False
@@ -228,9 +240,8 @@ class FileMedium(Medium):
             The bytes to store.
         """
 
-    @abstractmethod
     def new_index(self, read: Reader) -> Index[Any, Any]:
-        """Make an empty index, for the files of one net.
+        """Make an empty index in RAM, for the files of one net. Every medium needs one, unless `resident_bytes` is 0.
 
         Parameters
         ----------
@@ -243,7 +254,50 @@ class FileMedium(Medium):
         -------
         Index
             The index.
+
+        Raises
+        ------
+        NotImplementedError
+            Unless a subclass overrides it.
         """
+        raise NotImplementedError(f"{type(self).__name__} has no new_index")
+
+    def open_index(self, library: Library) -> Searcher[Any, Any]:
+        """Make a searcher of the inverted index, for a net that is past `resident_bytes`.
+
+        It may keep what it has read. A new one is made once an item has been forgotten.
+
+        Parameters
+        ----------
+        library
+            The net's stored values of this medium, and their `Features.words`.
+
+        Returns
+        -------
+        Searcher
+            The searcher.
+
+        Raises
+        ------
+        NotImplementedError
+            Unless a subclass overrides it.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no open_index")
+
+    def words_of_rows(self, features: Sequence[bytes]) -> Mapping[str, tuple[Words, Ints]]:
+        """Work out the words of many values at once, for a medium that has `net_kinds`.
+
+        Parameters
+        ----------
+        features
+            The `Features.data` of each.
+
+        Returns
+        -------
+        Mapping
+            For each lexicon, its words, and the number of the value that each comes from.
+        """
+        return {}
 
     def claim(self, head: bytes, name: str, size: int) -> Claim | None:
         """Say whether a file is of this medium. By default `signature` and `suffixes` decide.
@@ -299,7 +353,7 @@ class FileMedium(Medium):
         return value
 
     def cue_from_features(self, features: Features) -> Any:
-        """Make the `Query.cue` of a file. It must pickle, to reach a cluster's workers.
+        """Make the `Query.cue` of a file.
 
         Parameters
         ----------
@@ -359,6 +413,40 @@ class FileMedium(Medium):
             By default, `cue_from_features` of that data alone. So write this too if that reads `Features.extra`.
         """
         return self.cue_from_features(Features(read(trigger)))
+
+    def surplus(self, source: Source, kept: Source, fit: Any) -> str:
+        """Say what a file has that its copy lacks. `missing` and `duplicates` let a file go only if it has nothing.
+
+        Parameters
+        ----------
+        source
+            A file that has been recalled as a copy of `kept`, and has other bytes.
+        kept
+            The file that would be left.
+        fit
+            How that accounts for it.
+
+        Returns
+        -------
+        str
+            A few words, such as "it is longer", or none. By default only the same bytes can stand in for a file.
+        """
+        return "it has other bytes"
+
+    def resolution(self, source: Source) -> tuple[int, ...]:
+        """Measure a file, for `duplicates`, which keeps the one with the largest product.
+
+        Parameters
+        ----------
+        source
+            The file.
+
+        Returns
+        -------
+        tuple of int
+            Its width and height in pixels, say. By default there are none.
+        """
+        return ()
 
     def as_picture(self, value: Any, side: int | None) -> Image:
         """Show a value as a picture, in notebooks and the playground. Called only if `has_pictures` is set.

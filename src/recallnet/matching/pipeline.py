@@ -89,11 +89,42 @@ class Reader(Protocol):
     def __call__(self, trigger: int, role: str = ..., start: int = ..., stop: int = ...) -> bytes: ...
 
 
-class Index[CueForm, Proposal](Matcher[CueForm, Proposal]):
-    """What a `FileMedium` holds in RAM to search the files of one net.
+class Searcher[CueForm, Proposal](Matcher[CueForm, Proposal]):
+    """Searches the values of a `FileMedium` in one net.
 
-    The memory fills it from the store when the first cue comes, keeps it up to date with every process's
-    changes, and lets one thread use it at a time. It is never searched while it is empty.
+    The memory lets one thread use it at a time. It is never asked while there is nothing to find.
+    """
+
+    @abstractmethod
+    def retrieve(self, query: Query[CueForm]) -> Iterable[Proposal]:
+        """Propose what is worth verifying, likeliest first.
+
+        Parameters
+        ----------
+        query
+            The cue. In a generator, `query.candidates` holds the outcome of each earlier proposal.
+
+        Returns
+        -------
+        Iterable
+            Proposals, in whatever form `verify` takes them.
+        """
+
+    def retrieve_many(self, queries: Sequence[Query[CueForm]]) -> Iterator[tuple[Query[CueForm], Proposal]]:
+        """One query after another."""
+        for query in queries:
+            for proposal in self.retrieve(query):
+                yield query, proposal
+
+    def carriers(self, cue: Any) -> Carriers | None:
+        """The items that carry this cue as a tag. None in a medium that has no tags."""
+        return None
+
+
+class Index[CueForm, Proposal](Searcher[CueForm, Proposal]):
+    """A `Searcher` that holds the features in RAM.
+
+    The memory fills it from the store when the first cue comes, and keeps it up to date with every process's changes.
     """
 
     @abstractmethod
@@ -118,21 +149,6 @@ class Index[CueForm, Proposal](Matcher[CueForm, Proposal]):
             Items that were added.
         """
 
-    @abstractmethod
-    def retrieve(self, query: Query[CueForm]) -> Iterable[Proposal]:
-        """Propose what is worth verifying, likeliest first.
-
-        Parameters
-        ----------
-        query
-            The cue. In a generator, `query.candidates` holds the outcome of each earlier proposal.
-
-        Returns
-        -------
-        Iterable
-            Proposals, in whatever form `verify` takes them.
-        """
-
     def reserve(self, count: int) -> None:
         """Make room at once, if that saves time or RAM.
 
@@ -146,13 +162,3 @@ class Index[CueForm, Proposal](Matcher[CueForm, Proposal]):
         """Take in a block of a net whose rows are their own features."""
         for trigger, data in zip(triggers, features, strict=True):
             self.add(trigger, data)
-
-    def retrieve_many(self, queries: Sequence[Query[CueForm]]) -> Iterator[tuple[Query[CueForm], Proposal]]:
-        """One query after another."""
-        for query in queries:
-            for proposal in self.retrieve(query):
-                yield query, proposal
-
-    def carriers(self, cue: Any) -> Carriers | None:
-        """The items that carry this cue as a tag. None in a medium that has no tags."""
-        return None

@@ -20,7 +20,7 @@ from recallnet.media.picture import PictureMedium
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A cue in the form that its medium's index takes. It is what travels to a shard."""
+    """A cue in the form that its medium's index takes."""
 
     medium: FileMedium
     form: Any  # It becomes `Query.cue`.

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from recallnet.errors import ForgottenError, StoreError, UnreadableError
+from recallnet.errors import ForgottenError, StoreError, UnreachableError, UnreadableError
 from recallnet.matching.medium import HEAD_BYTES, Features, FileMedium, UnsearchableError
 from recallnet.media import table
 from recallnet.media.file import File, source_of
@@ -51,7 +51,7 @@ def decoding(value: Any, context: str = "") -> Iterator[None]:
     """Turn whatever a decoder raises into an UnreadableError that names the file, after `context`."""
     try:
         yield
-    except ImportError, StoreError, ForgottenError:  # These are not the file's fault.
+    except ImportError, StoreError, ForgottenError, UnreachableError:  # These are not the file's fault.
         raise
     except Exception as error:
         if isinstance(error, OSError) and error.filename:

@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from recallnet._types import StrPath
+from recallnet.errors import UnreachableError
 from recallnet.matching.medium import HEAD_BYTES
 from recallnet.matching.source import Source
 from recallnet.media import table
+from recallnet.media.in_place import InPlace
 from recallnet.media.picture import PictureMedium
 from recallnet.media.sound import SoundMedium
 from recallnet.media.sound.decode import decode as decode_sound
@@ -40,7 +42,8 @@ _SHOWN_CHARACTERS = 5000
 class File:
     """A stored file: its own bytes and name. A notebook shows or plays it.
 
-    A large file's bytes are read from the store when they are asked for. A pickled file carries them.
+    A large file's bytes are read from the store when they are asked for, and a pickled file carries them. Those of a
+    file that was learned in place are read from the disk. If it is gone or has changed, that raises `UnreachableError`.
 
     Attributes
     ----------
@@ -56,6 +59,8 @@ class File:
         Where it lay, within the folder that was learned.
     parts
         A function that yields its bytes a part at a time.
+    paths
+        Every absolute path at which it lay, when it was last learned or rescanned.
     """
 
     name: str
@@ -64,6 +69,7 @@ class File:
     kind: str
     folder: str = field(default="", compare=False)
     parts: Callable[[], Iterable[bytes]] = field(default=tuple, compare=False, repr=False)
+    paths: tuple[Path, ...] = field(default=(), compare=False)
 
     def __repr__(self) -> str:
         return f"<File {self.name!r}: {self.kind}, {self.size:,} bytes>"
@@ -76,7 +82,13 @@ class File:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The process that gets a pickled file may not reach the source of its bytes."""
-        return File, (self.name, self.size, self.sha256, self.kind, self.folder, partial(iter, [self.data]))
+        parts = self.parts if self.in_place else partial(iter, [self.data])
+        return File, (self.name, self.size, self.sha256, self.kind, self.folder, parts, self.paths)
+
+    @property
+    def in_place(self) -> bool:
+        """Whether it was learned in place, so that the store has no copy of its bytes."""
+        return isinstance(self.parts, InPlace)
 
     @property
     def data(self) -> bytes:
@@ -174,11 +186,17 @@ class File:
         Returns
         -------
         dict
-            Every attribute but `parts`.
+            Every attribute but `parts`, and `in_place`.
         """
-        return {"name": self.name, "size": self.size, "sha256": self.sha256, "kind": self.kind, "folder": self.folder}
+        return record_of(self) | {"paths": list(map(str, self.paths)), "in_place": self.in_place}
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
+        try:
+            return self._shown()
+        except UnreachableError as error:
+            return {"text/plain": str(error)}
+
+    def _shown(self) -> dict[str, Any]:
         if (picture := picture_of(self, _SHOWN_SIDE)) is not None:
             picture.save(buffer := io.BytesIO(), "PNG")
             return {"image/png": buffer.getvalue()}
@@ -187,6 +205,11 @@ class File:
         if (text := text_of(self)) is not None:
             return {"text/html": f"<pre>{html.escape(text[:_SHOWN_CHARACTERS])}</pre>"}
         return {}
+
+
+def record_of(file: File) -> dict[str, Any]:
+    """What never changes of a file, and is kept in its row."""
+    return {"name": file.name, "size": file.size, "sha256": file.sha256, "kind": file.kind, "folder": file.folder}
 
 
 def identify(path: Path, folder: str = "") -> File:

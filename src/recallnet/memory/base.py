@@ -1,17 +1,23 @@
-"""Learning, firing and recalling, whether the items lie in one store or in many."""
+"""Learning, firing, recalling and comparing, whether the items lie in one store or in many."""
 
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
-from recallnet._types import Array, Ints
-from recallnet.matching.net import Net
+from recallnet._types import Array, Ints, StrPath
+from recallnet.matching.net import Net, refusal
 from recallnet.media.cue import as_array
+from recallnet.memory.collect import Selection
 from recallnet.memory.cues import Cues
+from recallnet.memory.duplicates import find_duplicates
+from recallnet.memory.edits import Editable
 from recallnet.memory.found import Found
+from recallnet.memory.intake import Intake, Report
 from recallnet.memory.items import (
     Columns,
     Filled,
@@ -19,6 +25,7 @@ from recallnet.memory.items import (
     as_columns,
     as_items,
     as_stacks,
+    check_net,
     equal_columns,
     examine_files,
     gather_items,
@@ -34,7 +41,9 @@ _LOADED_BYTES = 2**26
 class BaseMemory(ABC):
     """The calls that `Memory` and `ShardedMemory` share."""
 
+    path: Path | None
     _readable: Readable
+    _editable: Editable
 
     @abstractmethod
     def close(self) -> None:
@@ -43,6 +52,10 @@ class BaseMemory(ABC):
     @abstractmethod
     def _write(self, count: int, columns: Columns) -> Ints:
         """Store `count` new items, all or none, and return their triggers. Their files have been examined."""
+
+    @abstractmethod
+    def _note_folders(self, selection: Selection) -> None:
+        """Remember the folders that are about to be learned, if this memory can rescan them."""
 
     def __enter__(self) -> Self:
         return self
@@ -119,6 +132,107 @@ class BaseMemory(ABC):
         count, columns = equal_columns(items)
         return self._learn(count, {name: Filled(None, column) for name, column in columns.items()})
 
+    def learn_files(
+        self,
+        *paths: StrPath | tuple[str | None, StrPath],
+        manifest: StrPath | None = None,
+        in_place: bool = False,
+        keep_paths: bool = True,
+        progress: Callable[[int, int], Any] | None = None,
+    ) -> Report:
+        """Learn folders and files, passing over what is known. A broken file does not stop the rest.
+
+        Files with one stem in one folder become one item. Each goes into the net that is named after its kind:
+        "photo", "sound", "text", "file", or the name of a medium that you have registered.
+
+        Parameters
+        ----------
+        *paths
+            Folders and files. A pair `(net, path)` puts its files into that net instead.
+        manifest
+            A CSV file with an item in each row. Its paths start from the one folder in `paths`, or else from its own.
+        in_place
+            Whether to index the files where they lie, and keep no copy of them. Without it, a file that was learned in
+            place before gets its copy now.
+        keep_paths
+            Whether to note where each file lies. Turn it off for temporary files.
+        progress
+            Called with the number of files that are done, and their total.
+
+        Returns
+        -------
+        Report
+            What became of each file.
+
+        Raises
+        ------
+        FileNotFoundError
+            If one of `paths` does not exist.
+        ValueError
+            If the manifest cannot be read as one.
+
+        Examples
+        --------
+        >>> from pathlib import Path
+        >>> _ = Path("rex.txt").write_text("Rex likes long walks by the river.")
+        >>> memory = Memory()
+        >>> memory.learn_files("rex.txt").learned, memory.learn_files("rex.txt").learned
+        ([0], [])
+        """
+        paired = [path if isinstance(path, tuple) else (None, path) for path in paths]
+        expanded = [(net, Path(path).expanduser()) for net, path in paired]
+        listing = None if manifest is None else Path(manifest).expanduser()
+        selection = Selection(expanded, listing, self.path, in_place, keep_paths)
+        total = sum(len(group.members) for group in selection.groups([], [])) if progress else 0
+        report = Report()
+        self._note_folders(selection)
+        groups = selection.groups(report.left_out, report.broken)
+        Intake(self._editable, report).learn(groups, progress, total)
+        return report
+
+    def link(self, trigger: int, item: Mapping[str, Any]) -> None:
+        """Add values to an item, in nets that it has left empty.
+
+        Parameters
+        ----------
+        trigger
+            The item's trigger.
+        item
+            Maps the names of nets to values, as for `learn`.
+
+        Raises
+        ------
+        KeyError
+            If there is no such trigger.
+        ValueError
+            If the item fills one of these nets already, or a value is refused. Nothing is then stored.
+        """
+        columns = {name: examine_files(name, column) for name, column in as_columns(item).items()}
+        with self._editable.writing():
+            self._editable.link(int(known([trigger])[0]), columns)
+
+    def name_columns(self, net: str, names: Sequence[str]) -> None:
+        """Name the values of a net's patterns, so that the command can match a CSV file's columns to them.
+
+        Parameters
+        ----------
+        net
+            The name of a net of arrays.
+        names
+            A distinct name for each value of a flat pattern.
+
+        Raises
+        ------
+        ValueError
+            If there is no such net, or the names are not one for each value.
+        """
+        with self._editable.writing():
+            nets = self._editable.nets()
+            check_net(net, nets)
+            if not len(names) == len(set(names)) == nets[net].size:
+                raise refusal(nets[net], f"give {nets[net].size} distinct names, one for each value")
+            self._editable.set_net(replace(nets[net], columns=tuple(names)))
+
     def fire(self, trigger: int, *, strength: float = 1.0) -> Item:
         """Give an item back, exactly as it was learned.
 
@@ -184,6 +298,28 @@ class BaseMemory(ABC):
             nets = self._readable.nets()
             stacks = as_stacks(wanted, nets.values(), self._readable.pieces(wanted.reshape(-1), 0))
         return {name: _faint(stack, strength) if nets[name].shape else stack for name, stack in stacks.items()}
+
+    def fire_each(self, triggers: Iterable[int]) -> dict[int, Item]:
+        """Give many items back, one by one. A file's bytes are read only when they are asked for.
+
+        Parameters
+        ----------
+        triggers
+            Their triggers.
+
+        Returns
+        -------
+        dict
+            Maps each trigger to its item.
+
+        Raises
+        ------
+        KeyError
+            If a trigger is unknown.
+        """
+        wanted = known(triggers)
+        with self._readable.reading():
+            return as_items(wanted, self._readable.pieces(wanted, 0))
 
     def nearest(self, net: str, cues: Any, k: int = 1, *, metric: str = "euclidean") -> tuple[Ints, Array]:
         """Find the exact nearest patterns to each cue. Ties go to the older trigger.
@@ -291,6 +427,41 @@ class BaseMemory(ABC):
         check_share("false_accepts", false_accepts)
         count, columns = equal_columns(cues)
         return recall_all(self._readable, columns, count, false_accepts)
+
+    def duplicates(self, *, progress: Callable[[Any], Iterable[Any]] = iter) -> list[list[int]]:
+        """Find the items that are copies of one another, whatever their ids, tags or captions.
+
+        Every two items of a group are identical or copies. Nothing is grouped by a chain through something else, so a
+        trigger may stand in several groups: a photograph does, with each of two crops that share nothing. A
+        group of one trigger is an item whose file lies at several paths.
+
+        Parameters
+        ----------
+        progress
+            Wraps the list of values that are to be searched for, as `tqdm` does.
+
+        Returns
+        -------
+        list of list of int
+            Each group's triggers, oldest first.
+
+        Raises
+        ------
+        ImportError
+            If the memory holds files of a medium that is not registered.
+        """
+        return find_duplicates(self._readable, progress).groups()
+
+    def in_place(self) -> list[int]:
+        """List the items that hold a file of which the store has no copy. A backup or an export lacks those files too.
+
+        Returns
+        -------
+        list of int
+            Their triggers, oldest first.
+        """
+        with self._readable.reading():
+            return self._readable.in_place()
 
     def _learn(self, count: int, columns: Columns) -> Ints:
         if not count:

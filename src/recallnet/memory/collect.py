@@ -2,8 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from recallnet.formats.delimited import read_rows
@@ -17,6 +17,7 @@ Notes = list[tuple[Path, str]]
 # Headers that show a manifest's column to hold files, besides those that the media name; and to hold text.
 _FILE_COLUMNS = {table.PLAIN, "path", "filename"}
 _TEXT_COLUMNS = re.compile("name|title|caption|label|note|text|source|original", re.IGNORECASE)
+_OWN = "the store's own file"
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Member:
     path: Path
     folder: str = ""  # Within the folder that is being learned.
     net: str | None = None  # None leaves it to the file's kind.
+    in_place: bool = False  # Whether the store is to keep no copy of it.
+    keep_path: bool = True
 
 
 @dataclass
@@ -36,60 +39,95 @@ class Group:
     texts: dict[str, str] = field(default_factory=dict)
 
 
-def gather(
-    paths: list[tuple[str | None, Path]], manifest: Path | None, store: Path | None, left_out: Notes, broken: Notes
-) -> list[Group]:
-    """The groups in these folders and files, each of which comes with a net or None, or else in a manifest."""
-    for _, path in paths:
-        path.stat()
-    if manifest is not None:
-        if len(paths) > 1 or (paths and not paths[0][1].is_dir()):
+@dataclass(frozen=True)
+class Selection:
+    """Folders and files, each with a net or None; or else a manifest. Making it raises what is wrong with them."""
+
+    paths: list[tuple[str | None, Path]]
+    manifest: Path | None = None
+    store: Path | None = None  # Its own files are left out.
+    in_place: bool = False
+    keep_paths: bool = True
+
+    def __post_init__(self) -> None:
+        if self.in_place and not self.keep_paths:
+            raise ValueError("files that are learned in place are found by their paths, so those must be kept")
+        for _, path in self.paths:
+            path.stat()
+        if self.manifest is not None and (len(self.paths) > 1 or not all(path.is_dir() for _, path in self.paths)):
             raise ValueError("a manifest names its own files; give at most the folder that its paths start from")
-        return _read_manifest(manifest, paths[0][1] if paths else manifest.parent)
-    own = set(own_files(store)) if store else set()
-    groups: list[Group] = []
-    loose: dict[tuple[Path, str], Group] = {}  # Files that were named one by one, by folder and stem.
-    for net, path in paths:
-        if path.is_dir():
-            groups += _walk(path, net, own, left_out, broken)
-        elif path.resolve() in own:
-            left_out.append((path, "the store's own file"))
-        else:
-            loose.setdefault((path.parent, path.stem), Group([])).members.append(Member(path, net=net))
-    return [*groups, *loose.values()]
+
+    def folders(self) -> list[tuple[str | None, Path]]:
+        """Those that are learned whole, and are to be followed."""
+        is_followed = self.keep_paths and self.manifest is None
+        return [(net, path) for net, path in self.paths if is_followed and path.is_dir()]
+
+    def groups(self, left_out: Notes, broken: Notes) -> Iterator[Group]:
+        """A folder is listed only when its turn comes. What is passed over or cannot be read is noted, with why."""
+        for group in self._groups(left_out, broken):
+            members = [replace(one, in_place=self.in_place, keep_path=self.keep_paths) for one in group.members]
+            yield Group(members, group.texts)
+
+    def _groups(self, left_out: Notes, broken: Notes) -> Iterator[Group]:
+        if self.manifest is not None:
+            yield from _read_manifest(self.manifest, self.paths[0][1] if self.paths else self.manifest.parent)
+            return
+        own = own_files(self.store) if self.store else ()
+        loose: dict[tuple[Path, str], Group] = {}  # Files that were named one by one, by folder and stem.
+        for net, path in self.paths:
+            if path.is_dir():
+                yield from _walk(path, net, own, left_out, broken)
+            elif path.resolve() in own:
+                left_out.append((path, _OWN))
+            else:
+                loose.setdefault((path.parent, path.stem), Group([])).members.append(Member(path, net=net))
+        yield from loose.values()
 
 
-def _walk(root: Path, net: str | None, own: set[Path], left_out: Notes, broken: Notes) -> Iterator[Group]:
-    """Group a folder's files by stem, in name order. What is passed over or cannot be read is noted, with why."""
+def entries_of(folder: Path, own: Collection[Path], left_out: Notes) -> Iterator[os.DirEntry[str]]:
+    """The files and the folders in a folder that are learned with it, in no order. `own` are the store's files."""
+    own_names = {file.name for file in own if file.parent == folder.resolve()}
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith(".") or entry.name.lower() in ("thumbs.db", "desktop.ini"):
+                left_out.append((Path(entry.path), "hidden"))
+            elif entry.is_symlink():
+                left_out.append((Path(entry.path), "a symbolic link"))
+            elif entry.name in own_names:
+                left_out.append((Path(entry.path), _OWN))
+            elif entry.is_file() or entry.is_dir():
+                yield entry
+            else:
+                left_out.append((Path(entry.path), "not a regular file"))
+
+
+def by_stem(root: Path, folder: Path, names: list[str], net: str | None) -> Iterator[Group]:
+    """Group these files of a folder that lies within `root`, in name order."""
+    stems: dict[str, tuple[str, ...]] = {}
+    for name in sorted(names):
+        stem = Path(name).stem
+        stems[stem] = *stems.get(stem, ()), name
+    within = "/".join(folder.relative_to(root).parts)
+    for alike in stems.values():
+        yield Group([Member(folder / name, within, net) for name in alike])
+
+
+def _walk(root: Path, net: str | None, own: Collection[Path], left_out: Notes, broken: Notes) -> Iterator[Group]:
     waiting = [root]
     while waiting:
         folder = waiting.pop()
-        groups: dict[str, Group] = {}
-        inner = []
+        names: list[str] = []
+        inner: list[str] = []
+        passed_over: Notes = []
         try:
-            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+            for entry in entries_of(folder, own, passed_over):
+                (inner if entry.is_dir() else names).append(entry.name)
         except OSError as error:
             broken.append((folder, str(error.strerror)))
             continue
-        real = folder.resolve()
-        for entry in entries:
-            path = Path(entry.path)
-            if entry.name.startswith(".") or entry.name.lower() in ("thumbs.db", "desktop.ini"):
-                left_out.append((path, "hidden"))
-            elif entry.is_symlink():
-                left_out.append((path, "a symbolic link"))
-            elif real / entry.name in own:
-                left_out.append((path, "the store's own file"))
-            elif entry.is_dir():
-                inner.append(path)
-            elif entry.is_file():
-                groups.setdefault(path.stem, Group([])).members.append(
-                    Member(path, "/".join(folder.relative_to(root).parts), net)
-                )
-            else:
-                left_out.append((path, "not a regular file"))
-        yield from groups.values()
-        waiting += reversed(inner)
+        left_out += sorted(passed_over)
+        yield from by_stem(root, folder, names, net)
+        waiting += [folder / name for name in sorted(inner, reverse=True)]
 
 
 def _read_manifest(manifest: Path, base: Path) -> list[Group]:

@@ -6,40 +6,71 @@ graph, and each distinct value is searched for once.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import batched, groupby
 from typing import Any
 
+from recallnet import threads
 from recallnet.matching.calibration import SURE
 from recallnet.matching.candidates import Ranking, Relation
 from recallnet.memory.census import Census, Essence, Value, Weight
+from recallnet.memory.content_search import ContentSearch
+from recallnet.memory.recalling import Readable
+from recallnet.memory.unlocked import searching
 
 Progress = Callable[[Any], Iterable[Any]]
+
+_CUES_A_THREAD = 4  # That are decoded at once. Chosen by hand: each may hold megabytes of pixels.
+
+
+def find_duplicates(memory: Readable, progress: Progress) -> Duplicates:
+    """Search for each of a memory's values among the rest. The lock is held for one at a time."""
+
+    def copies(name: str, triggers: Sequence[int]) -> list[Ranking]:
+        search = searching(memory.reading, partial(memory.search, name))
+        assert isinstance(search, ContentSearch)
+        return search.copies(triggers, memory.reading)
+
+    def pairs(name: str) -> list[tuple[int, int]]:
+        return list(memory.search(name).pairs_of_copies())
+
+    with memory.reading():
+        duplicates = Duplicates(Census(memory.all_values()), memory.at_several_paths())
+    duplicates.search(copies, progress)
+    for name in duplicates.nets():
+        for first, second in searching(memory.reading, partial(pairs, name)):
+            duplicates.note(name, first, second, Relation.COPY)
+    return duplicates
 
 
 class Duplicates:
     """Gathers which values are copies of which, and then groups the items."""
 
-    def __init__(self, census: Census) -> None:
+    def __init__(self, census: Census, at_several_paths: list[int]) -> None:
         self._census = census
+        self._at_several_paths = at_several_paths
         self._triggers: dict[tuple[Weight, Essence], list[int]] = defaultdict(list)
         for trigger, weight, essence in census.essences():
             self._triggers[weight, essence].append(trigger)
         self._copies: set[tuple[Value, Value]] = set()  # Each pair is a cue and what it was found in.
         self._altered: set[tuple[Value, Value]] = set()
 
-    def search(self, copies: Callable[[str, int], Ranking], progress: Progress) -> None:
-        """Look for each distinct value that matters. `copies(net, trigger)` says what a stored value is found in."""
+    def search(self, copies: Callable[[str, Sequence[int]], list[Ranking]], progress: Progress) -> None:
+        """Look for each distinct value that matters. `copies(net, triggers)` says what each is found in."""
         cues = {
             (net, value): triggers[0]
             for (weight, essence), triggers in self._triggers.items()
             for net, value in essence
             if weight > Weight.LABEL and value.is_searchable
         }
-        for net, trigger in progress(sorted((net, trigger) for (net, _), trigger in cues.items())):
-            ranking = copies(net, trigger)
-            is_sure = ranking.p_values <= SURE
-            for other, relation in zip(ranking.triggers[is_sure].tolist(), ranking.relations[is_sure], strict=True):
-                self.note(net, trigger, other, Relation(relation))
+        steps = progress(sorted((net, trigger) for (net, _), trigger in cues.items()))
+        for net, own in groupby(steps, key=lambda step: step[0]):
+            for triggers in batched((trigger for _, trigger in own), _CUES_A_THREAD * threads.count(), strict=False):
+                for trigger, ranking in zip(triggers, copies(net, triggers), strict=True):
+                    is_sure = ranking.p_values <= SURE
+                    for other, relation in zip(ranking.triggers[is_sure], ranking.relations[is_sure], strict=True):
+                        self.note(net, trigger, int(other), Relation(relation))
 
     def nets(self) -> list[str]:
         """Those by which some item is compared. A net that only describes items need not be searched."""
@@ -49,11 +80,11 @@ class Duplicates:
         """Record what one item's value is to another's."""
         first = self._census.value(net, trigger)
         second = self._census.value(net, other)
-        if first and second and first is not second:
+        if first and second and first is not second and relation != Relation.UNCHECKED:
             (self._altered if relation == Relation.ALTERED else self._copies).add((first, second))
 
     def groups(self) -> list[list[int]]:
-        """The groups of two or more items, in each of which every two are copies."""
+        """The groups in each of which every two items are copies, and then alone any other that has several paths."""
         triggers = list(self._triggers.values())
         neighbours: dict[int, set[int]] = defaultdict(set)
         for first, second in self._pairs():
@@ -63,6 +94,7 @@ class Duplicates:
             [trigger for node in clique for trigger in triggers[node]] for clique in edge_clique_cover(neighbours)
         ]
         groups += [own for node, own in enumerate(triggers) if node not in neighbours and len(own) > 1]
+        groups += [[trigger] for trigger in set(self._at_several_paths).difference(*groups)]
         return sorted(map(sorted, groups))
 
     def _pairs(self) -> Iterator[tuple[int, int]]:

@@ -9,7 +9,7 @@ import numpy as np
 from recallnet._types import Array, Ints
 from recallnet.matching.net import Column, Net, refusal
 from recallnet.media.extraction import Examined
-from recallnet.media.file import File
+from recallnet.media.file import File, record_of
 from recallnet.store.rows import Rows
 
 #: A larger array or text is refused.
@@ -117,7 +117,7 @@ def _as_bytes(net: Net, value: Any) -> bytes:
         got = "a file" if isinstance(value, Examined) else type(value).__name__
         raise refusal(net, f"it holds {held}, but got {got}")
     if isinstance(value, Examined):
-        return json.dumps(value.file.summary()).encode()
+        return json.dumps(record_of(value.file)).encode()
     data: bytes = value.encode(errors="surrogatepass")
     if len(data) > MOST_BYTES:
         raise refusal(net, f"a text is past the limit of {MOST_BYTES >> 20} MiB")

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from recallnet.errors import UnreachableError
 from recallnet.media.cue import Cue
 from recallnet.media.file import File
 from recallnet.plots.figures import BAD, CAUTION, GOOD, bare, caption, figure, write
@@ -48,7 +49,7 @@ def _draw_row(found: Any, net: str, left: Axes, middle: Axes, right: Axes) -> No
     caption(left, f"cue: {cue.name if isinstance(cue, Path | File) else net}")
     caption(middle, str(fit).replace("; ", "\n") if fit else "")
     verdict = [found.verdict.replace(" (", "\n("), found.other_matches]
-    colour = {None: BAD, "altered": CAUTION}.get(found.relation, GOOD)
+    colour = {None: BAD, "altered": CAUTION, "unchecked": CAUTION}.get(found.relation, GOOD)
     caption(right, "\n".join(filter(None, verdict)), colour)
 
 
@@ -64,8 +65,11 @@ def _draw(axes: Axes, value: Any, fit: Any = None) -> None:
         axes.axis("off")
         return
     cue = Cue(value)
-    if drawing := cue.for_drawing():
-        medium, decoded = drawing
-        medium.draw(axes, decoded, fit)
-    else:
-        write(axes, str(cue.file or value))
+    try:
+        if drawing := cue.for_drawing():
+            medium, decoded = drawing
+            medium.draw(axes, decoded, fit)
+        else:
+            write(axes, str(cue.file or value))
+    except UnreachableError as error:
+        write(axes, str(error))

@@ -76,7 +76,7 @@ def _write_nets(shelf: Shelf, folder: Path, progress: Callable[[int], Any]) -> d
     names = _Names(folder)
     manifest_path = names(_MANIFEST)
     entries = {name: _write_net(shelf, net, names, progress) for name, net in shelf.nets().items()}
-    manifest = {"items": len(shelf.store), "nets": entries}
+    manifest = {"items": len(shelf.store), "nets": entries, "items_in_place": len(shelf.in_place())}
     with new_file(manifest_path) as scratch:
         scratch.write_text(json.dumps(manifest, indent=2) + "\n")
     return manifest
@@ -108,7 +108,9 @@ def _write_net(shelf: Shelf, net: Net, names: _Names, progress: Callable[[int], 
 def _lines(values: Iterable[tuple[int, str | File]], names: _Names) -> Iterator[bytes]:
     """A line of JSON for each text, or for each file once it is restored."""
     for trigger, value in values:
-        if isinstance(value, File):
+        if isinstance(value, File) and value.in_place:
+            fields = value.summary() | {"path": None}
+        elif isinstance(value, File):
             path = names(value.name, "files", *value.folder.split("/"))
             path.parent.mkdir(parents=True, exist_ok=True)
             fields = value.summary() | {"path": value.save(path).relative_to(names.root).as_posix()}

@@ -1,53 +1,93 @@
-"""A file's bytes and features, on their way into a store and out of it."""
+"""A file's bytes, on their way into a store and out of it."""
 
 import hashlib
 import math
+import os
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from recallnet.errors import ForgottenError
-from recallnet.matching.medium import CONTENT, FEATURES, FileMedium
-from recallnet.media.extraction import Examined
+from recallnet.matching.library import CONTENT
+from recallnet.media.extraction import Examined, cause_of
 from recallnet.media.file import File
+from recallnet.media.in_place import InPlace
 from recallnet.store.blobs import PART_BYTES, cut
+from recallnet.store.locations import Location, Status
 from recallnet.store.store import Store
+
+#: That of an empty file, which has no blob in either mode.
+DIGEST_OF_NOTHING = hashlib.sha256().hexdigest()
 
 _PARTS_A_READ = 64  # 16 MiB in one transaction.
 
 
-def stored_role(medium: FileMedium, role: str) -> str:
-    """The role of a blob of features. It holds the medium's version, so older features count as missing."""
-    return f"{role} {medium.version}"
+@dataclass(frozen=True, eq=False)
+class Located(Examined):
+    """An examined file that lies on the disk."""
+
+    location: Location | None = None
+    in_place: bool = False  # Whether the store is to keep no copy of it.
 
 
-def store_file(examined: Examined, store: Store, trigger: int, net: int) -> None:
-    """Write a file's bytes and its features."""
-    file = examined.file
+class ChangedError(ValueError):
+    """A file on the disk is no longer the one that was examined."""
+
+    def __init__(self, digest: str, cause: str) -> None:
+        super().__init__(digest, cause)
+        self.digest = digest
+
+    def __str__(self) -> str:
+        return str(self.args[1])
+
+
+def locate(path: Path) -> Location:
+    """Where a file really lies, past any symbolic links. Call it before the file is read, so no change is missed."""
+    return Location(os.fsencode(os.path.realpath(path)), Status.of(path.stat()))
+
+
+def located(examined: Examined, location: Location | None, *, in_place: bool = False) -> Located:
+    """The same file, with where it lies."""
+    return Located(examined.file, examined.medium, examined.features, examined.unsearchable, location, in_place)
+
+
+def as_path(path: bytes) -> Path:
+    """A path that the store has kept."""
+    return Path(os.fsdecode(path))
+
+
+def checked_parts(file: File) -> Iterator[bytes]:
+    """The bytes of a file that is being learned. Raises ChangedError at their end if they are not its own."""
     digest = hashlib.sha256()
-
-    def hashed() -> Iterator[bytes]:
+    try:
         for part in file.parts():
             digest.update(part)
-            yield from cut(part)
-
-    store.blobs.write(trigger, net, CONTENT, hashed())
+            yield part
+    except OSError as error:
+        if not error.filename:
+            raise
+        raise ChangedError(file.sha256, f"{file.name} could not be read again ({cause_of(error)})") from None
     if digest.hexdigest() != file.sha256:
-        raise ValueError(f"{file.name} changed while it was being learned; learn it again")
-    store_features(examined, store, trigger, net)
+        raise changed(file)
 
 
-def store_features(examined: Examined, store: Store, trigger: int, net: int) -> None:
-    """Write a file's features, if it has any and its medium keeps them."""
-    medium, features = examined.medium, examined.features
-    if medium is not None and features is not None and medium.version is not None:
-        for role, data in {FEATURES: features.data, **features.extra}.items():
-            store.blobs.write(trigger, net, stored_role(medium, role), cut(data))
+def changed(file: File) -> ChangedError:
+    """The error to raise."""
+    return ChangedError(file.sha256, f"{file.name} changed while it was being learned; learn it again")
+
+
+def store_content(file: File, store: Store, trigger: int, net: int) -> None:
+    """Write a file's bytes."""
+    store.blobs.write(trigger, net, CONTENT, (piece for part in checked_parts(file) for piece in cut(part)))
 
 
 def attached(record: File, store: Store, trigger: int, net: int, *, load: bool = False) -> File:
-    """The file with its bytes: loaded now, or read from the store when they are asked for."""
+    """The file with its paths and its bytes. Those are loaded now, or read when they are asked for."""
+    record = replace(record, paths=tuple(as_path(one.path) for one in store.locations.of(trigger, net)))
+    if record.size and not store.blobs.has(trigger, net, CONTENT):
+        return replace(record, parts=InPlace(record.name, record.size, record.sha256, record.paths))
     path = store.database.path
     if load or path is None:
         return replace(record, parts=partial(iter, list(store.blobs.stream(trigger, net, CONTENT))))

@@ -39,9 +39,13 @@ class Found(Drawn):
     relation
         What the cue is to the recalled item. "identical": the same bytes or values. "copy": all that the two have in
         common agrees, up to scale, crop, tone, noise and coding. "altered": it is this item, but a part differs, and
-        `fit.changes` says where. None when the cue is unfamiliar.
+        `fit.changes` says where. "unchecked": it seems to be this item, whose file could not be compared with it. None
+        when the cue is unfamiliar.
     matches
         Every trigger that is accepted, best first.
+    unchecked
+        What could not be checked, in words: the likeliest item's file was learned in place, and is not to be had.
+        Otherwise None.
     """
 
     trigger: int | None
@@ -54,6 +58,7 @@ class Found(Drawn):
     error: str | None = None
     relation: str | None = None
     matches: tuple[int, ...] = ()
+    unchecked: str | None = None
 
     def __bool__(self) -> bool:
         return self.trigger is not None

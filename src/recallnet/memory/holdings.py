@@ -1,15 +1,17 @@
 """Which items hold which files and texts, so that learning a folder can pass over what is known."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from recallnet.media.file import File
-from recallnet.memory import encoding
-from recallnet.memory.shelf import Shelf
-from recallnet.store.store import Mark
+from recallnet.memory.edits import Editable
+
+_SPARE_ITEMS = 1024  # Chosen by hand. What is held may grow by this many, or to twice its size, before it is dropped.
 
 
 class Content(NamedTuple):
@@ -33,11 +35,19 @@ class _Item:
 
 
 class Holdings:
-    """Call `follow` while the store is being read or written, and then ask."""
+    """Call `cover` while the memory is being read or written, and then ask about the files that it was given.
 
-    def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
-        self._mark = Mark()
+    Only the items that hold those files are read, so learning a folder takes no more RAM as the memory grows.
+    """
+
+    def __init__(self, memory: Editable) -> None:
+        self._memory = memory
+        self._position: Hashable = None  # Of the memory, for what is held.
+        self._clear()
+
+    def _clear(self) -> None:
+        self._covered: set[str] | None = set()  # The digests whose holders have been read, or None once all have.
+        self._most_items = 0
         self._items: dict[int, _Item] = defaultdict(_Item)
         self._holders: dict[Content, set[int]] = defaultdict(set)
         # Each item is filed under the rarest of its files, and there by the nets of its texts. So a file that
@@ -45,24 +55,31 @@ class Holdings:
         self._filed: dict[Content, dict[frozenset[str], set[int]]] = defaultdict(dict)
         self.kinds: dict[str, str] = {}  # Of the files, by digest.
 
-    def follow(self) -> None:
-        """Take in what has been learned, linked or forgotten since the last call, by whichever process."""
-        store = self._shelf.store
-        if self._mark == store.mark:
+    def cover(self, digests: Iterable[str] | None) -> None:
+        """Read the items that hold these files, or with None all items. The search may restart."""
+        is_overfull = self._covered is not None and max(len(self._items), len(self._covered)) > self._most_items
+        if self._position != self._memory.position() or is_overfull:
+            self._clear()
+            self._position = self._memory.position()
+        if self._covered is None:
             return
-        changed: set[int] = set()
-        for net in self._shelf.nets().values():
-            if net.dtype is None:
-                forgotten, gained = store.since(self._shelf.number(net.name), self._mark)
-                for trigger in forgotten.tolist():
-                    self._remove(trigger)
-                for rows in gained:
-                    changed.update(triggers := rows.triggers.tolist())
-                    for trigger, value in zip(triggers, encoding.decode(net, rows), strict=True):
-                        self._add(trigger, net.name, value)
-        for trigger in changed:
-            self._file(trigger)
-        self._mark = store.mark
+        if digests is None:
+            self._take(self._memory.records(None))
+            self._covered = None
+        elif wanted := set(digests) - self._covered:
+            unread = [trigger for trigger in self._memory.holders(wanted).tolist() if trigger not in self._items]
+            self._take(self._memory.records(np.array(unread, np.int64)) if unread else [])
+            self._covered |= wanted
+            self._most_items = self._most_items or 2 * max(len(self._items), len(wanted)) + _SPARE_ITEMS
+
+    def note(self, records: Iterable[tuple[int, str, File | str]]) -> None:
+        """Take in what the caller has just written, in the transaction in which it called `cover`."""
+        self._take(records)
+        self._position = self._memory.position()
+
+    def distrust(self) -> None:
+        """Read everything again, since a write has failed."""
+        self._position = None
 
     def contents(self, trigger: int) -> set[Content]:
         """An item's files and texts."""
@@ -94,6 +111,14 @@ class Holdings:
                 by_text = (self._holders.get(Content(net, texts[net]), set()) for net in nets if net in texts)
                 yield from triggers.intersection(*by_text)
 
+    def _take(self, records: Iterable[tuple[int, str, File | str]]) -> None:
+        changed = set()
+        for trigger, net, value in records:
+            self._add(trigger, net, value)
+            changed.add(trigger)
+        for trigger in changed:
+            self._file(trigger)
+
     def _add(self, trigger: int, net: str, value: File | str) -> None:
         item = self._items[trigger]
         if isinstance(value, File):
@@ -112,10 +137,3 @@ class Holdings:
             rarest = min(item.files, key=lambda file: len(self._holders[file]))
             item.filed = self._filed[rarest].setdefault(frozenset(net for net, _ in item.texts), set())
             item.filed.add(trigger)
-
-    def _remove(self, trigger: int) -> None:
-        item = self._items.pop(trigger, _Item())
-        for content in item.contents:
-            self._holders[content].discard(trigger)
-        if item.filed is not None:
-            item.filed.discard(trigger)

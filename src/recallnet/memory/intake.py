@@ -4,22 +4,29 @@ Files are decoded before the store is locked. What to store is decided in the tr
 two runs at once learn each file once.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from itertools import batched, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from recallnet import threads
-from recallnet.media.extraction import Examined, cause_of, examine
+from recallnet.media.extraction import cause_of, examine
 from recallnet.media.file import File, identify
+from recallnet.memory import encoding, files
 from recallnet.memory.collect import Group, Member
+from recallnet.memory.edits import Edit, Editable, Sighting
 from recallnet.memory.holdings import Content, Holdings
-from recallnet.memory.shelf import Shelf
+from recallnet.memory.unlocked import searching
+from recallnet.store.locations import Location
 
-_GROUPS_A_THREAD = 8  # That are decoded before any is stored: enough to keep the cores busy.
+# Both chosen by hand.
+_GROUPS_A_THREAD = 16  # That are decoded before any is stored: enough to keep the cores busy.
+_BYTES_A_COMMIT = 2**26  # Of the files that share a transaction, unless one group alone has more.
 
 
 @dataclass
@@ -50,14 +57,42 @@ class Report:
 class _Entry:
     member: Member
     file: File
-    content: Content
+    location: Location
+    kind: str = ""  # Once the file has been decoded, or found among those that the memory holds.
     # Bytes that the memory has are decoded again only if they are to be stored.
-    examined: Examined | None
+    examined: files.Located | None = None
 
-    def decoded(self) -> Examined:
+    @property
+    def content(self) -> Content:
+        return Content(self.member.net or self.kind, self.file.sha256)
+
+    def decoded(self) -> files.Located:
         """The file, examined now if it has not been yet."""
-        self.examined = self.examined or examine(self.file, self.member.path)
+        if self.examined is None:
+            examined = examine(self.file, self.member.path)
+            # Nothing reads a file that stays in place again, so this is the one check that it has its digest still.
+            if self.member.in_place and files.locate(self.member.path) != self.location:
+                raise files.changed(self.file)
+            self.examined = files.located(examined, self._kept_location, in_place=self.member.in_place)
         return self.examined
+
+    def sighting(self) -> Sighting:
+        return Sighting(*self.content, self._kept_location, None if self.member.in_place else self.file)
+
+    @property
+    def _kept_location(self) -> Location | None:
+        return self.location if self.member.keep_path else None
+
+
+class _Task(NamedTuple):
+    """Entries that are to be one item, with their group, or with None for one entry that stands alone."""
+
+    entries: list[_Entry]
+    group: Group | None
+
+    @property
+    def texts(self) -> dict[str, str]:
+        return self.group.texts if self.group else {}
 
 
 @dataclass(frozen=True)
@@ -74,68 +109,89 @@ class _Plan:
 class Intake:
     """One run of `learn_files`, which notes in `report` what it does."""
 
-    def __init__(self, shelf: Shelf, report: Report) -> None:
-        self._shelf = shelf
+    def __init__(self, memory: Editable, report: Report) -> None:
+        self._memory = memory
         self._report = report
-        self._holdings = Holdings(shelf)
+        self._holdings = Holdings(memory)
 
-    def learn(self, groups: Sequence[Group], progress: Callable[[int, int], Any] | None) -> None:
-        """Store each group in a transaction of its own. `progress` gets the files done, and their total."""
+    def learn(self, groups: Iterable[Group], progress: Callable[[int, int], Any] | None, total: int) -> None:
+        """Store the groups, a few in each transaction. `progress` gets the files that are done, and their total."""
         done = 0
-        total = sum(len(group.members) for group in groups)
-        for part in threads.spans(len(groups), _GROUPS_A_THREAD * threads.count()):
-            with self._shelf.store.reading():
-                self._holdings.follow()
-            members = [member for group in groups[part] for member in group.members]
-            read = iter(threads.run(self._read, members))
-            for group in groups[part]:
+        for batch in batched(groups, _GROUPS_A_THREAD * threads.count(), strict=False):
+            read = iter(self._read([member for group in batch for member in group.members]))
+            waiting: deque[_Task] = deque()
+            for group in batch:
                 entries = [entry for _ in group.members if (entry := next(read))]
                 # A caption waits for its file: stored alone, it could not be joined to that file later.
                 if entries or (group.texts and not group.members):
-                    for entry in self._place(entries, group):
-                        self._place([entry], None)
+                    waiting.append(_Task(entries, group))
+            while waiting:
+                self._place(waiting)
+            for group in batch:
                 done += len(group.members)
                 if progress:
-                    progress(done, total)
+                    progress(done, max(done, total))
 
-    def _read(self, member: Member) -> _Entry | None:
+    def _read(self, members: list[Member]) -> list[_Entry | None]:
+        """Hash each file, and decode those that the memory does not hold. A broken one gives None."""
+
+        def identified(member: Member) -> _Entry | None:
+            with self._noting_fault(member):
+                location = files.locate(member.path)
+                return _Entry(member, identify(member.path, member.folder), location)
+            return None
+
+        def with_kind(entry: _Entry | None) -> _Entry | None:
+            if entry:
+                with self._noting_fault(entry.member):
+                    entry.kind = self._holdings.kinds.get(entry.file.sha256) or entry.decoded().file.kind
+            return entry if entry and entry.kind else None
+
+        entries = threads.run(identified, members)
+        searching(self._memory.reading, lambda: self._holdings.cover(one.file.sha256 for one in entries if one))
+        return threads.run(with_kind, entries)
+
+    @contextmanager
+    def _noting_fault(self, member: Member) -> Iterator[None]:
         try:
-            file = identify(member.path, member.folder)
-            kind = self._holdings.kinds.get(file.sha256)
-            examined = None if kind else examine(file, member.path)
+            yield
         except Exception as error:  # No one file may stop the rest, whatever its decoder raises.
             self._report.broken.append((member.path, cause_of(error)))
-            return None
-        net = member.net or (examined.file.kind if examined else str(kind))
-        return _Entry(member, file, Content(net, file.sha256), examined)
 
-    def _place(self, entries: list[_Entry], group: Group | None) -> list[_Entry]:
-        """Make one item of a group's entries, or with no group of one entry. Returns those that did not fit."""
-        store = self._shelf.store
-        with store.reading():
-            plan = self._plan(entries, group)
-        trigger = plan.trigger
-        if plan.new or plan.texts:
-            try:
+    def _place(self, waiting: deque[_Task]) -> None:
+        """Carry out the first tasks in one transaction, or else drop a file that is refused."""
+        tasks = _independent(waiting)
+        try:
+            for plan in searching(self._memory.reading, lambda: self._plans(tasks)):
                 for entry in plan.new:
                     with _blaming(entry):
                         entry.decoded()
-                with store.writing():
-                    plan = self._plan(entries, group)
-                    trigger = self._write(plan)
-            except _Refused as refused:
-                self._report.broken.append((refused.entry.member.path, str(refused)))
-                others = [entry for entry in entries if entry is not refused.entry]
-                return self._place(others, group) if others else []
-            store.settle(sum(entry.file.size for entry in plan.new))
-        if trigger is not None:
+            with self._memory.writing():
+                plans = self._plans(tasks)
+                triggers = self._write(plans)
+        except _Refused as refused:
+            self._holdings.distrust()
+            self._report.broken.append((refused.entry.member.path, str(refused)))
+            (task,) = (task for task in tasks if refused.entry in task.entries)
+            if len(task.entries) == 1:
+                waiting.remove(task)
+            task.entries.remove(refused.entry)
+            return
+        for plan, trigger in zip(plans, triggers, strict=True):
+            waiting.popleft()
             self._note(plan, trigger)
-        return plan.rest
+        waiting.extendleft(_Task([entry], None) for entry in reversed(plans[-1].rest))
+
+    def _plans(self, tasks: list[_Task]) -> list[_Plan]:
+        """Those up to the first that leaves entries over, so that items keep the order of their files."""
+        digests = [entry.file.sha256 for task in tasks for entry in task.entries]
+        self._holdings.cover(digests if all(task.entries for task in tasks) else None)
+        plans = [self._plan(*task) for task in tasks]
+        return plans[: 1 + len(list(takewhile(lambda plan: not plan.rest, plans)))]
 
     def _plan(self, entries: list[_Entry], group: Group | None) -> _Plan:
         holdings = self._holdings
         texts = group.texts if group else {}
-        holdings.follow()
         offered = {entry.content for entry in entries}
         stems = {entry.member.path.stem for entry in entries}
         named = {entry.member.net for entry in entries if entry.member.net} | set(texts)
@@ -154,15 +210,29 @@ class Intake:
         rest = [entry for entry in entries if entry.content not in held and entry not in new]
         return _Plan(trigger, known, new, {net: text for net, text in texts.items() if net not in taken}, rest)
 
-    def _write(self, plan: _Plan) -> int:
-        linking = plan.trigger is not None
-        triggers = np.array([plan.trigger], np.int64) if linking else self._shelf.store.new_triggers(1)
-        for entry in plan.new:
-            with _blaming(entry):
-                self._shelf.put(entry.content.net, triggers, [entry.decoded()], linking=linking)
-        for net, text in plan.texts.items():
-            self._shelf.put(net, triggers, [text], linking=linking)
-        return int(triggers[0])
+    def _write(self, plans: list[_Plan]) -> list[int]:
+        nets = self._memory.nets()
+        edits = []
+        for plan in plans:
+            values: dict[str, Any] = {}
+            for entry in plan.new:
+                with _blaming(entry):
+                    name = entry.content.net
+                    values[name] = entry.decoded()
+                    nets[name] = nets.get(name) or encoding.new_net(name, [values[name]])
+                    encoding.encode(nets[name], np.zeros(1, np.int64), [values[name]])  # The net may hold no files.
+            edits.append(Edit(plan.trigger, values | plan.texts, [entry.sighting() for entry in plan.known]))
+        try:
+            triggers = self._memory.apply(edits)
+        except files.ChangedError as error:
+            entries = (entry for plan in plans for entry in plan.new + plan.known)
+            raise _Refused(next(one for one in entries if one.file.sha256 == error.digest), str(error)) from None
+        self._holdings.note(
+            (trigger, name, value if isinstance(value, str) else value.file)
+            for trigger, edit in zip(triggers, edits, strict=True)
+            for name, value in edit.values.items()
+        )
+        return triggers
 
     def _note(self, plan: _Plan, trigger: int) -> None:
         report = self._report
@@ -189,6 +259,21 @@ def _blaming(entry: _Entry) -> Iterator[None]:
         yield
     except (ValueError, OSError, ImportError, MemoryError) as error:
         raise _Refused(entry, cause_of(error)) from None
+
+
+def _independent(waiting: Iterable[_Task]) -> list[_Task]:
+    """The first tasks, for as long as what becomes of each cannot depend on the others."""
+    tasks: list[_Task] = []
+    taken: set[str] = set()
+    size = 0
+    for task in waiting:
+        digests = {entry.file.sha256 for entry in task.entries}
+        size += sum(entry.file.size for entry in task.entries if not entry.member.in_place)
+        if tasks and (size > _BYTES_A_COMMIT or not taken.isdisjoint(digests or task.texts.values())):
+            break
+        taken.update(digests, task.texts.values())
+        tasks.append(task)
+    return tasks
 
 
 def _one_a_net(entries: Iterable[_Entry]) -> list[_Entry]:

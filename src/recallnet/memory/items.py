@@ -13,6 +13,7 @@ from recallnet.matching.net import Column, Net
 from recallnet.media.extraction import decoding, examine
 from recallnet.media.file import File, identify
 from recallnet.memory.encoding import single
+from recallnet.memory.files import locate, located
 
 #: Maps the names of nets to values.
 Item = dict[str, Any]
@@ -156,4 +157,7 @@ def _examined(name: str, value: Any) -> Any:
     if not isinstance(value, Path | File):
         return value
     with decoding(value, f"net {name!r}: "):
-        return examine(value) if isinstance(value, File) else examine(identify(value), value)
+        if isinstance(value, File):
+            return examine(value)
+        location = locate(value)
+        return located(examine(identify(value), value), location)

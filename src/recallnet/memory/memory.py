@@ -1,40 +1,30 @@
 """The trigger memory: the paper's network at its fixed point, stored without loss."""
 
-from __future__ import annotations
-
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
+import os
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 
 from recallnet._types import Ints, StrPath
-from recallnet.errors import ForgottenError, StoreError
-from recallnet.matching.candidates import Ranking, Relation
-from recallnet.matching.medium import CONTENT
-from recallnet.matching.net import refusal
+from recallnet.errors import StoreError
 from recallnet.media import table
-from recallnet.media.extraction import decoding, examine
-from recallnet.media.file import File
-from recallnet.memory import collect, files
+from recallnet.memory import indexing
 from recallnet.memory.base import BaseMemory, check_share
 from recallnet.memory.budget import Budget
-from recallnet.memory.census import Census
-from recallnet.memory.duplicates import Duplicates
+from recallnet.memory.collect import Selection
 from recallnet.memory.export import write_nets
-from recallnet.memory.intake import Intake, Report
-from recallnet.memory.items import Columns, Item, as_columns, as_items, examine_files, known
+from recallnet.memory.items import Columns, Item, as_items
+from recallnet.memory.missing import Missing, find_missing
+from recallnet.memory.rescan import Rescan, Rescanned
 from recallnet.memory.shelf import Shelf
 from recallnet.memory.unlocked import searching
+from recallnet.store.locations import Root
 from recallnet.store.restore import Restored, restore
 from recallnet.store.store import Store
-
-if TYPE_CHECKING:
-    from recallnet.memory.contents import FileContents, InlineContents
-    from recallnet.memory.pattern_search import PatternSearch
 
 _BYTES_A_READ = 2**22  # Of the items that `items` reads in one transaction.
 
@@ -76,7 +66,7 @@ class Memory(BaseMemory):
         self.path = None if path is None else Path(path).expanduser()
         self._store = Store(self.path, create=create)
         self._shelf = Shelf(self._store, budget)
-        self._readable = self._shelf  # The part of the shelf that `BaseMemory` uses.
+        self._readable = self._editable = self._shelf  # The parts of the shelf that `BaseMemory` uses.
 
     def close(self) -> None:
         """Close the store's file, and free the RAM that searches took."""
@@ -101,6 +91,12 @@ class Memory(BaseMemory):
             state = "closed or unreadable"
         return f"<Memory {'in RAM' if self.path is None else repr(str(self.path))}: {state}>"
 
+    @property
+    def format(self) -> int:
+        """The version of the store's format. An older one is brought up to date when it first needs an index."""
+        with self._store.reading():
+            return self._store.database.format
+
     def counts(self) -> dict[str, int]:
         """Count the items that fill each net.
 
@@ -112,101 +108,59 @@ class Memory(BaseMemory):
         with self._store.reading():
             return {name: self._store.count(self._shelf.number(name)) for name in self._store.nets}
 
-    def name_columns(self, net: str, names: Sequence[str]) -> None:
-        """Name the values of a net's patterns, so that the command can match a CSV file's columns to them.
+    def rescan(self, *, progress: Callable[[int, int], Any] | None = None) -> Rescanned:
+        """Follow moves, renames, edits, deletions and new files, in all that was learned from the disk.
+
+        Only files whose size or times have changed are read. A moved file keeps its trigger, and an edited one becomes
+        a new item. No item is forgotten, and a folder that cannot be reached is left as it was.
 
         Parameters
         ----------
-        net
-            The name of a net of arrays.
-        names
-            A distinct name for each value of a flat pattern.
-
-        Raises
-        ------
-        ValueError
-            If there is no such net, or the names are not one for each value.
-        """
-        with self._store.writing():
-            held = self._shelf.net(net)
-            if not len(names) == len(set(names)) == held.size:
-                raise refusal(held, f"give {held.size} distinct names, one for each value")
-            self._store.set_net(net, replace(held, columns=tuple(names)).spec)
-
-    def learn_files(
-        self,
-        *paths: StrPath | tuple[str | None, StrPath],
-        manifest: StrPath | None = None,
-        progress: Callable[[int, int], Any] | None = None,
-    ) -> Report:
-        """Learn folders and files, passing over what is known. A broken file does not stop the rest.
-
-        Files with one stem in one folder become one item. Each goes into the net that is named after its kind:
-        "photo", "sound", "text", "file", or the name of a medium that you have registered.
-
-        Parameters
-        ----------
-        *paths
-            Folders and files. A pair `(net, path)` puts its files into that net instead.
-        manifest
-            A CSV file with an item in each row. Its paths start from the one folder in `paths`, or else from its own.
         progress
-            Called with the number of files that are done, and their total.
+            Called with the number of new and edited files that are done, and their total.
 
         Returns
         -------
-        Report
-            What became of each file.
-
-        Raises
-        ------
-        FileNotFoundError
-            If one of `paths` does not exist.
-        ValueError
-            If the manifest cannot be read as one.
+        Rescanned
+            What has changed.
 
         Examples
         --------
         >>> from pathlib import Path
-        >>> _ = Path("rex.txt").write_text("Rex likes long walks by the river.")
+        >>> Path("notes").mkdir()
+        >>> _ = Path("notes/rex.txt").write_text("Rex likes long walks by the river.")
         >>> memory = Memory()
-        >>> memory.learn_files("rex.txt").learned, memory.learn_files("rex.txt").learned
-        ([0], [])
+        >>> _ = memory.learn_files("notes", in_place=True)
+        >>> _ = Path("notes/rex.txt").rename("notes/dog.txt")
+        >>> len(memory.rescan().moved), memory.fire(0)["text"].paths[0].name
+        (1, 'dog.txt')
         """
-        report = Report()
-        paired = [path if isinstance(path, tuple) else (None, path) for path in paths]
-        groups = collect.gather(
-            [(net, Path(path).expanduser()) for net, path in paired],
-            None if manifest is None else Path(manifest).expanduser(),
-            self.path,
-            report.left_out,
-            report.broken,
-        )
-        Intake(self._shelf, report).learn(groups, progress)
-        return report
+        return Rescan(self._shelf).run(progress)
 
-    def link(self, trigger: int, item: Mapping[str, Any]) -> None:
-        """Add values to an item, in nets that it has left empty.
+    def missing(self, folder: StrPath, *, progress: Callable[[Any], Iterable[Any]] = iter) -> Missing:
+        """List the files in a folder of which the memory holds no copy.
+
+        A file is held if a stored one has the same bytes, or holds all of it, as a larger version does. That stored
+        file must be readable now, and lie outside the folder. Everything else is listed, hidden files too.
 
         Parameters
         ----------
-        trigger
-            The item's trigger.
-        item
-            Maps the names of nets to values, as for `learn`.
+        folder
+            A folder, or one file.
+        progress
+            Wraps the list of files, as `tqdm` does.
+
+        Returns
+        -------
+        Missing
+            A list of paths. Its `reasons` say why each is listed.
 
         Raises
         ------
-        KeyError
-            If there is no such trigger.
-        ValueError
-            If the item fills one of these nets already, or a value is refused. Nothing is then stored.
+        FileNotFoundError
+            If there is no such folder.
         """
-        columns = {name: examine_files(name, column) for name, column in as_columns(item).items()}
-        with self._store.writing():
-            triggers = known([trigger], self._store)
-            for name, column in columns.items():
-                self._shelf.put(name, triggers, column, linking=True)
+        return find_missing(self._shelf, Path(folder).expanduser(), progress)
 
     def forget(self, triggers: int | Iterable[int] = ()) -> None:
         """Remove items, and erase their bytes from the disk. Their triggers are never used again.
@@ -287,6 +241,8 @@ class Memory(BaseMemory):
     def backup(self, path: StrPath, *, overwrite: bool = False) -> None:
         """Write a complete copy that opens as a store. That is safe while the memory is in use.
 
+        It has the index and the paths of files that were learned in place, but like the store, not their bytes.
+
         Parameters
         ----------
         path
@@ -328,49 +284,10 @@ class Memory(BaseMemory):
         """
         return restore(Path(path).expanduser(), None if backup is None else Path(backup).expanduser())
 
-    def duplicates(self, *, progress: Callable[[Any], Iterable[Any]] = iter) -> list[list[int]]:
-        """Find the items that are copies of one another, whatever their ids, tags or captions.
-
-        Every two items of a group are identical or copies. Nothing is grouped by a chain through something else, so a
-        trigger may stand in several groups: a photograph does, with each of two crops that share nothing.
-
-        Parameters
-        ----------
-        progress
-            Wraps the list of values that are to be searched for, as `tqdm` does.
-
-        Returns
-        -------
-        list of list of int
-            Each group's triggers, oldest first.
-
-        Raises
-        ------
-        ImportError
-            If the memory holds files of a medium that is not registered.
-        """
-
-        def copies(name: str, trigger: int) -> Ranking:
-            return searching(
-                self._store.reading,
-                lambda: cast("FileContents | InlineContents", self._shelf.follower(name)).copies(trigger),
-            )
-
-        with self._store.reading():
-            census = Census(self._values(self._store.nets))
-        duplicates = Duplicates(census)
-        duplicates.search(copies, progress)
-        for name in duplicates.nets():
-            with self._store.reading():
-                if self._shelf.net(name).dtype is not None:
-                    for first, second in cast("PatternSearch", self._shelf.search(name)).copies():
-                        duplicates.note(name, first, second, Relation.COPY)
-        return duplicates.groups()
-
     def rederive(self) -> int:
         """Extract every stored file's features afresh, and store them in the place of the old ones.
 
-        A file whose medium is not registered is left as it is.
+        A file is left as it is if its medium is not registered, or if it was learned in place and is not to be had.
 
         Returns
         -------
@@ -382,19 +299,21 @@ class Memory(BaseMemory):
         ValueError
             If a file cannot be decoded. Those before it keep their new features.
         """
-        with self._store.reading():
-            stored = list(self._values(name for name, net in self._shelf.nets().items() if net.kind == "file"))
-        registered = [(name, trigger, file) for name, trigger, file in stored if not table.is_missing(file.kind)]
+        store = self._store
+        derived = 0
         try:
-            for name, trigger, file in registered:
-                with suppress(ForgottenError):
-                    self._rederive(name, trigger, file)
+            for name, net in self.nets.items():
+                for medium in table.file_media() if net.kind == "file" else ():
+                    number, triggers = searching(store.reading, partial(self._shelf.files_of, name, medium))
+                    derived += len(triggers) - len(indexing.derive(store, net, number, medium, triggers))
         finally:
             self._shelf.unload()
-        return len(registered)
+        return derived
 
     def export(self, folder: StrPath, *, progress: Callable[[int], Any] = int) -> dict[str, Any]:
         """Write everything in open formats: arrays as NumPy files, text as JSON lines, and files as they were.
+
+        A file that was learned in place is listed with its paths, and is not copied.
 
         Parameters
         ----------
@@ -417,7 +336,7 @@ class Memory(BaseMemory):
             return write_nets(self._shelf, Path(folder).expanduser(), progress)
 
     def verify(self) -> int:
-        """Check every stored byte against its checksum.
+        """Check every stored byte against its checksum. Files that were learned in place are not looked at.
 
         Returns
         -------
@@ -434,24 +353,14 @@ class Memory(BaseMemory):
             return len(self._store)
 
     def _write(self, count: int, columns: Columns) -> Ints:
-        with self._store.writing():
-            triggers, written = self._shelf.learn(count, columns)
-        self._store.settle(written)
-        return triggers
+        with self._shelf.writing():
+            return self._shelf.learn(count, columns)
 
-    def _rederive(self, net: str, trigger: int, file: File) -> None:
-        with decoding(file, f"net {net!r}, trigger {trigger}: "):
-            examined = examine(file)
-        with self._store.writing():
-            if trigger in self._store:
-                number = self._shelf.number(net)
-                self._store.blobs.keep_only(trigger, number, CONTENT)
-                files.store_features(examined, self._store, trigger, number)
-
-    def _values(self, names: Iterable[str]) -> Iterator[tuple[str, int, Any]]:
-        for name in names:
-            for trigger, value in self._shelf.values(name):
-                yield name, trigger, value
+    def _note_folders(self, selection: Selection) -> None:
+        if folders := selection.folders():
+            with self._shelf.writing():
+                for net, path in folders:
+                    self._store.locations.add_root(Root(os.fsencode(path.resolve()), net, selection.in_place))
 
     def _dreams(self, triggers: list[int], strength: float, rng: np.random.Generator) -> Iterator[tuple[int, Item]]:
         while triggers:

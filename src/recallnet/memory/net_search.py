@@ -1,7 +1,7 @@
 """What recall asks of one net, whether it lies in one store or in many."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from recallnet._types import Array
 from recallnet.matching.candidates import Ranking
@@ -27,6 +27,10 @@ class NetSearch(ABC):
     @abstractmethod
     def match(self, cues: Cues, filters: Sequence[Filter]) -> list[Ranking]:
         """A ranking for each prepared cue, of the items that its filter allows."""
+
+    def pairs_of_copies(self) -> Iterable[tuple[int, int]]:
+        """For a net that finds them all at once, the pairs of triggers whose values are unequal, and surely copies."""
+        return ()
 
     def nearest(self, cues: Cues, k: int, metric: str) -> tuple[Array, Array]:
         """As `Memory.nearest`. The values may together be a single cue."""

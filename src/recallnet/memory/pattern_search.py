@@ -76,7 +76,7 @@ class PatternSearch(NetSearch):
         values, known = self._flat(array[None] if is_one else array)
         return nearest(self._parts, values if known is None else np.where(known, values, np.nan), k, metric)
 
-    def copies(self) -> Iterable[tuple[int, int]]:
+    def pairs_of_copies(self) -> Iterable[tuple[int, int]]:
         """Pairs of triggers whose patterns are unequal, and surely copies. The store must be being read."""
         return self._matcher.copies() if self.net.size > 1 else []
 

@@ -18,7 +18,7 @@ from recallnet.media.cue import as_array, check_bare, kept
 from recallnet.memory import tags
 from recallnet.memory.cues import Cues, check_fit, has_files, nets_for
 from recallnet.memory.found import Found
-from recallnet.memory.items import Piece, as_items, column_of_one
+from recallnet.memory.items import Item, Piece, as_items, column_of_one
 from recallnet.memory.net_search import NetSearch
 from recallnet.memory.unlocked import searching
 
@@ -43,6 +43,15 @@ class Readable(Protocol):
 
     def search(self, name: str) -> NetSearch:
         """The search of one net, brought up to date. Raises ValueError for an unknown net."""
+
+    def all_values(self) -> Iterable[tuple[str, int, Any]]:
+        """The net, the trigger and the value of all that is stored. Files lack their bytes and paths."""
+
+    def at_several_paths(self) -> list[int]:
+        """The triggers that have a file at more than one path."""
+
+    def in_place(self) -> list[int]:
+        """The triggers that have a file of which the store has no copy."""
 
     def pieces(self, triggers: Ints, load_bytes: int) -> Iterable[Piece]:
         """These triggers' values, with files of up to `load_bytes` read. Raises KeyError for an unknown trigger."""
@@ -143,9 +152,20 @@ def _results(
             fits={name: own.fit for name, own in answer.by_net.items() if own.fit and own.triggers[0] == best},
             best_item=None if best is None else copy.deepcopy(items[best]),
             cue={name: column.values[place] for name, column in cues.items()},
+            unchecked=None if best is None else _unchecked(answer, items[best]),
         )
         results.append(found)
     return results
+
+
+def _unchecked(answer: tags.Answer, item: Item) -> str | None:
+    """Which of the best item's files could not be compared with the cue."""
+    notes = []
+    for name, own in answer.by_net.items():
+        if Relation.UNCHECKED in own.relations[own.triggers == answer.joint.triggers[0]]:
+            where = " or ".join(map(str, item[name].paths)) or item[name].name
+            notes.append(f"{where} is gone, changed or out of reach, so only the index was compared with the cue")
+    return "; ".join(notes) or None
 
 
 def _kept(column: Column) -> Column:

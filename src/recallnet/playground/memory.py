@@ -13,6 +13,7 @@ from starlette.routing import Route
 
 from recallnet import datasets
 from recallnet.matching.candidates import Fit
+from recallnet.media.cue import Cue
 from recallnet.media.file import File, wav_of
 from recallnet.memory.found import Found
 from recallnet.memory.memory import Memory
@@ -144,12 +145,13 @@ class MemoryApi:
     def learn(self, request: LearnRequest) -> dict[str, Any]:
         """Learn one item."""
         with uploads() as unpack:
-            return {"trigger": self._memory.learn(self._values(request.item, unpack))}
+            item = self._values(request.item, unpack)
+            return {"trigger": self._memory.learn({net: _without_path(value) for net, value in item.items()})}
 
     def learn_files(self, request: LearnFilesRequest) -> dict[str, Any]:
         """Learn files as a folder's are learned, and report on each by its name."""
         with uploads() as unpack:
-            report = self._memory.learn_files(*map(unpack, request.files))
+            report = self._memory.learn_files(*map(unpack, request.files), keep_paths=False)
         return {
             field: entries if field == "learned" else [(path.name, detail) for path, detail in entries]
             for field, entries in vars(report).items()
@@ -240,3 +242,8 @@ class MemoryApi:
 def _fit_view(fit: Fit) -> dict[str, Any]:
     view = fit.summary() | {"description": str(fit)}
     return view if fit.mask is None else view | {"mask": as_bits(fit.mask)}
+
+
+def _without_path(value: Any) -> Any:
+    """An upload lies in a temporary folder, which is no place to remember."""
+    return Cue(value).file if isinstance(value, Path) else value

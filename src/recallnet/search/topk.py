@@ -41,12 +41,12 @@ def top_k(scan: Scan, cues: int, rows: int, k: int, *, work: int) -> tuple[Array
     lanes_used = min(_BATCH_CUES, max(cues, LANES))  # Fewer cues than a vector holds cost as much as a full one.
     batch_work = lanes_used * rows * work
     if batches * batch_work <= _INLINE_WORK and cues <= _TASK_CUES:
-        costs, ids = _empty_heaps(cues, k)
+        costs, ids = empty_heaps(cues, k)
         scan_and_sort((slice(0, cues), slice(0, rows), costs, ids))
         return costs, ids
 
     cue_spans, row_spans = _split(cues, rows, batches, batch_work)
-    heaps = [_empty_heaps(cues, k) for _ in row_spans]
+    heaps = [empty_heaps(cues, k) for _ in row_spans]
     tasks = [
         (cue_span, row_span, costs[cue_span], ids[cue_span])
         for cue_span in cue_spans
@@ -65,7 +65,8 @@ def merge(results: Sequence[tuple[Array, Array]], k: int) -> tuple[Array, Array]
     return costs[each_cue, best], ids[each_cue, best]
 
 
-def _empty_heaps(cues: int, k: int) -> tuple[Array, Array]:
+def empty_heaps(cues: int, k: int) -> tuple[Array, Array]:
+    """The costs and the ids of a heap for each cue."""
     costs = np.empty((cues, k))
     ids = np.empty((cues, k), np.int64)
     costs[:] = np.inf

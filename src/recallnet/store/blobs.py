@@ -17,11 +17,15 @@ class Blobs:
     def __init__(self, database: Database) -> None:
         self._database = database
 
+    @property
+    def _table(self) -> str:
+        return "parts"
+
     def write(self, trigger: int, net: int, role: str, parts: Iterable[bytes]) -> None:
         """Each of `parts` but the last has PART_BYTES bytes."""
         for number, data in enumerate(parts):
             self._database.execute(
-                "INSERT INTO parts VALUES (?, ?, ?, ?, ?, ?)",
+                f"INSERT INTO {self._table} VALUES (?, ?, ?, ?, ?, ?)",
                 trigger,
                 net,
                 role,
@@ -32,7 +36,7 @@ class Blobs:
 
     def stream(self, trigger: int, net: int, role: str, first: int = 0, last: int = _END) -> Iterator[bytes]:
         """The parts numbered from `first` to `last`, both included, each checked against its checksum."""
-        sql = "SELECT crc, data FROM parts WHERE trigger = ? AND net = ? AND role = ? "
+        sql = f"SELECT crc, data FROM {self._table} WHERE trigger = ? AND net = ? AND role = ? "
         sql += "AND number BETWEEN ? AND ? ORDER BY number"
         for crc, data in self._database.execute(sql, trigger, net, role, first, last):
             yield self._checked(trigger, crc, data)
@@ -43,21 +47,34 @@ class Blobs:
         data = b"".join(self.stream(trigger, net, role, first, (stop - 1) // PART_BYTES))
         return data[start - first * PART_BYTES : stop - first * PART_BYTES]
 
-    def remove(self, trigger: int) -> None:
-        self._database.execute("DELETE FROM parts WHERE trigger = ?", trigger)
+    def has(self, trigger: int, net: int, role: str) -> bool:
+        sql = f"SELECT 1 FROM {self._table} WHERE trigger = ? AND net = ? AND role = ? LIMIT 1"
+        return bool(self._database.value(sql, trigger, net, role))
 
-    def keep_only(self, trigger: int, net: int, role: str) -> None:
+    def remove(self, trigger: int) -> None:
+        self._database.execute(f"DELETE FROM {self._table} WHERE trigger = ?", trigger)
+
+    def keep_only(self, trigger: int, net: int, role: str | None) -> None:
         """Delete this trigger's blobs of every other role in the net."""
-        self._database.execute("DELETE FROM parts WHERE trigger = ? AND net = ? AND role != ?", trigger, net, role)
+        sql = f"DELETE FROM {self._table} WHERE trigger = ? AND net = ? AND role IS NOT ?"
+        self._database.execute(sql, trigger, net, role)
 
     def verify(self) -> None:
-        for record in self._database.execute("SELECT trigger, crc, data FROM parts"):
+        for record in self._database.execute(f"SELECT trigger, crc, data FROM {self._table}"):
             self._checked(*record)
 
     def _checked(self, trigger: int, crc: int, data: bytes) -> bytes:
         if not isinstance(data, bytes) or zlib.crc32(data) != crc:
             raise self._database.damaged(f"a file of trigger {trigger} fails its checksum")
         return data
+
+
+class FeatureBlobs(Blobs):
+    """The blobs that are part of the index, and can be worked out again from the others."""
+
+    @property
+    def _table(self) -> str:
+        return f"{self._database.index_schema}.features"
 
 
 def cut(data: bytes) -> Iterator[bytes]:

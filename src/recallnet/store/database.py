@@ -3,7 +3,7 @@
 import atexit
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -14,12 +14,13 @@ from recallnet import locks
 from recallnet.errors import DamagedStoreError, StoreError
 from recallnet.store import lineage
 from recallnet.store.holds import PATIENCE
-from recallnet.store.layout import lay_out, new_database
+from recallnet.store.layout import FORMAT, lay_out, new_database, stand_in_index, upgrade
 from recallnet.store.opened import Opened, damaged
 
-# Both chosen by hand.
+# All chosen by hand.
 _PAGES_A_STEP = 1024  # 16 MiB of a backup. Between two steps, Ctrl-C gets its turn.
 _POLL_SECONDS = 0.005  # Between tries at a checkpoint that a reader prevents.
+_WIDE_CACHE_KIB = 96 * 1024  # It holds the postings of 10,000 pictures.
 
 
 class Database:
@@ -32,6 +33,10 @@ class Database:
         self.connections = 0  # How many were made; data_version means nothing across two.
         self.closed = False
         self.issued = 0  # How many triggers there are. A writer sets this before it commits.
+        self.format = FORMAT  # That of the file, at the last `refresh`.
+        self._has_stand_in = False  # Whether this connection has an index of its own, for want of one in the file.
+        self._cache: dict[Hashable, Any] = {}
+        self._changes = 0  # The connection's count of changed rows, for which the cache holds.
         self._connection: apsw.Connection | None = None
         self._opened: Opened | None = None
         self._identity: tuple[int, int] | None = None  # The file's device and inode, when first opened.
@@ -53,6 +58,64 @@ class Database:
     def value(self, sql: str, *values: Any) -> Any:
         """The one value, or the one row, that a statement gives. None if it gives none."""
         return self.execute(sql, *values).get
+
+    def read_into(self, out: memoryview, schema: str, table: str, column: str, rows: Sequence[int]) -> int:
+        """Copy one value of each of these rows into a buffer, end to end. Returns how many bytes they are."""
+        size = 0
+        if rows:
+            with self._connect().blob_open(schema, table, column, rows[0], False) as blob:
+                for row in rows:
+                    blob.reopen(row)
+                    length = blob.length()
+                    blob.read_into(out, size, length)
+                    size += length
+        return size
+
+    def cached[Value](self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """What `compute` gives, worked out once until the store changes."""
+        if (changes := self._connect().total_changes()) != self._changes:
+            self._cache.clear()
+            self._changes = changes
+        if key not in self._cache:
+            self._cache[key] = compute()
+        value: Value = self._cache[key]
+        return value
+
+    def drop_caches(self) -> None:
+        """Keep nothing in RAM that was read from the store."""
+        self._cache.clear()
+
+    def widen_cache(self) -> None:
+        """Let SQLite keep many more pages in RAM. Learning and firing have no use for that, and searching has."""
+        self.execute(f"PRAGMA {self.index_schema}.cache_size = -{_WIDE_CACHE_KIB}")
+
+    def refresh(self) -> None:
+        """Within a transaction: take note that another connection has written, or that a write was rolled back."""
+        self._cache.clear()
+        self.format = self.value("PRAGMA user_version")
+
+    @property
+    def is_read_only(self) -> bool:
+        return self._connect().readonly("main")
+
+    @property
+    def index_schema(self) -> str:
+        """The schema in which the index's tables lie."""
+        return "temp" if self.format < FORMAT or (self._has_stand_in and self.is_read_only) else "main"
+
+    def upgrade(self) -> None:
+        """Within a write: give the file the present format, if it lacks that."""
+        if self.format < FORMAT:
+            upgrade(self._connect())
+            self.refresh()
+
+    def use_stand_in(self) -> None:
+        """Outside a transaction: have an index that can be written, though the file cannot."""
+        with self.lock, self._plain_errors():
+            connection = self._connect()
+            if not self._has_stand_in:
+                stand_in_index(connection)
+                self._has_stand_in = True
 
     @contextmanager
     def transaction(self, *, write: bool = False) -> Iterator[None]:
@@ -175,6 +238,9 @@ class Database:
                 raise StoreError(f"{self.name} has been replaced since it was opened; open it again")
             self._connection = self._opened.connection
             self.connections += 1
+            self._has_stand_in = False
+            if self._connection.pragma("user_version") < FORMAT:
+                self.use_stand_in()
         return self._connection
 
     @contextmanager

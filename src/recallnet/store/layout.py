@@ -13,13 +13,12 @@ from recallnet.errors import StoreError
 from recallnet.output import new_file
 from recallnet.store.log import PAGE_BYTES, log_of
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"RNET")
 
 _CHECKSUM_BYTES = 8  # At the end of each page, as sqlite.org/cksumvfs.html requires.
 _SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
-PRAGMA user_version = {FORMAT};
 CREATE TABLE nets (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, spec TEXT NOT NULL) STRICT;
 CREATE TABLE blocks (
     key INTEGER PRIMARY KEY, count INTEGER NOT NULL, crc INTEGER NOT NULL,
@@ -30,6 +29,35 @@ CREATE TABLE parts (
     crc INTEGER NOT NULL, data BLOB NOT NULL, UNIQUE (trigger, net, role, number)
 ) STRICT;
 CREATE TABLE changes (id INTEGER PRIMARY KEY, trigger INTEGER NOT NULL, net INTEGER) STRICT;
+"""
+# What format 2 adds to format 1: the index. Its tables lie in the file, or for a reader that cannot write there, in
+# SQLite's temporary schema.
+_INDEX_TABLES = "catalogue", "features", "lexicons", "postings", "locations", "roots"
+_INDEX = """
+CREATE TABLE {0}.catalogue (
+    trigger INTEGER, net INTEGER, digest BLOB NOT NULL, kind TEXT NOT NULL, suffix TEXT NOT NULL,
+    version INTEGER, feature_bytes INTEGER, PRIMARY KEY (trigger, net)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX {0}.catalogue_by_digest ON catalogue (digest);
+CREATE INDEX {0}.catalogue_by_kind ON catalogue (net, kind, suffix, version, feature_bytes);
+CREATE TABLE {0}.features (
+    trigger INTEGER NOT NULL, net INTEGER NOT NULL, role TEXT NOT NULL, number INTEGER NOT NULL,
+    crc INTEGER NOT NULL, data BLOB NOT NULL, UNIQUE (trigger, net, role, number)
+) STRICT;
+CREATE TABLE {0}.lexicons (id INTEGER PRIMARY KEY, net INTEGER NOT NULL, name TEXT NOT NULL) STRICT;
+CREATE TABLE {0}.postings (
+    id INTEGER PRIMARY KEY, lexicon INTEGER NOT NULL, level INTEGER NOT NULL,
+    first INTEGER NOT NULL, last INTEGER NOT NULL, data BLOB NOT NULL
+) STRICT;
+CREATE INDEX {0}.postings_by_level ON postings (lexicon, level, first, last);
+CREATE TABLE {0}.locations (
+    path BLOB, trigger INTEGER, net INTEGER, size INTEGER NOT NULL, modified INTEGER NOT NULL, changed INTEGER NOT NULL,
+    device INTEGER NOT NULL, inode INTEGER NOT NULL, PRIMARY KEY (path, trigger, net)
+) STRICT, WITHOUT ROWID;
+CREATE INDEX {0}.locations_by_trigger ON locations (trigger, net);
+CREATE TABLE {0}.roots (
+    path BLOB, net TEXT, in_place INTEGER NOT NULL, PRIMARY KEY (path, net)
+) STRICT, WITHOUT ROWID;
 """
 
 
@@ -56,6 +84,22 @@ def lay_out(connection: apsw.Connection) -> None:
     connection.pragma("secure_delete", True)
     with connection:
         connection.execute(_SCHEMA)
+        upgrade(connection)
+
+
+def upgrade(connection: apsw.Connection) -> None:
+    """Within a transaction: make a store of format 1 one of format 2, with an empty index."""
+    connection.execute(_INDEX.format("main"))
+    connection.pragma("user_version", FORMAT)
+
+
+def stand_in_index(connection: apsw.Connection) -> None:
+    """Outside a transaction: make an index that lasts as long as the connection, with all that the file's own holds."""
+    with connection:
+        connection.execute(_INDEX.format("temp"))
+        if connection.pragma("user_version") == FORMAT:
+            for table in _INDEX_TABLES:
+                connection.execute(f"INSERT INTO temp.{table} SELECT * FROM main.{table}")
 
 
 @contextmanager

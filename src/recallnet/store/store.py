@@ -15,8 +15,11 @@ import numpy as np
 
 from recallnet._types import Ints
 from recallnet.errors import StoreError
-from recallnet.store.blobs import Blobs
+from recallnet.store.blobs import Blobs, FeatureBlobs
+from recallnet.store.catalogue import Catalogue
 from recallnet.store.database import Database
+from recallnet.store.locations import Locations
+from recallnet.store.postings import Postings
 from recallnet.store.rows import BLOCK_BYTES, ROW_OVERHEAD, Rows
 
 _NET_SPAN = 1 << 44  # Keys of one net, and so the most triggers. Part of the format.
@@ -50,10 +53,15 @@ class Store:
     def __init__(self, path: Path | None, *, create: bool = True) -> None:
         self.database = Database(path, create=create)
         self.blobs = Blobs(self.database)
+        self.features = FeatureBlobs(self.database)
+        self.catalogue = Catalogue(self.database)
+        self.postings = Postings(self.database)
+        self.locations = Locations(self.database)
         self.nets: dict[str, tuple[int, str]] = {}  # Name: id and spec.
         self.forgotten: set[int] = set()
         self.mark = Mark()
         self._version: tuple[int, int] | None = None  # Of the database, when those three were read.
+        self.refreshes = 0  # How often that was: after each write by another connection, and each failed one.
         self._appends: Counter[int] = Counter()  # By net.
 
     @contextmanager
@@ -77,6 +85,22 @@ class Store:
                 self._version, self.mark, self.forgotten = None, Mark(), set()
                 raise
 
+    @contextmanager
+    def indexing(self) -> Iterator[None]:
+        """A transaction that changes only the index. If the file is read-only, the changes last until it is closed."""
+        with self.database.lock:
+            if not self.database.is_read_only:
+                with self.writing():
+                    self.database.upgrade()
+                    yield
+                return
+            self.database.use_stand_in()
+            try:
+                with self.reading():
+                    yield
+            finally:
+                self.database.drop_caches()
+
     def __len__(self) -> int:
         return self.mark.next_trigger - len(self.forgotten)
 
@@ -90,6 +114,11 @@ class Store:
 
     def count(self, net: int) -> int:
         sql = "SELECT total(count) FROM blocks WHERE key BETWEEN ? AND ?"
+        return int(self.database.value(sql, *_keys(net)))
+
+    def size(self, net: int) -> int:
+        """The bytes of a net's rows."""
+        sql = "SELECT total(length(data)) FROM blocks WHERE key BETWEEN ? AND ?"
         return int(self.database.value(sql, *_keys(net)))
 
     def set_net(self, name: str, spec: str) -> None:
@@ -126,14 +155,26 @@ class Store:
         """Delete these triggers' rows. Follow with `erase`, once committed."""
         triggers = np.unique(triggers)
         for net, _ in self.nets.values():
+            filled = []
             for block, places in self._find(net, triggers):
+                filled.append(block.triggers[places])
                 self._drop(net, block)
                 if len(places) < len(block):
                     self._write(net, block.take(np.delete(np.arange(len(block)), places)))
+            if filled:
+                self.unindex(net, np.concatenate(filled))
         for trigger in triggers.tolist():
             self.blobs.remove(trigger)
             self._record_change(trigger, None)
             self.forgotten.add(trigger)
+
+    def unindex(self, net: int, triggers: Ints) -> None:
+        """Delete from the index these triggers, which filled this net and have been removed."""
+        self.postings.remove(net, triggers)
+        for trigger in triggers.tolist() if self.catalogue.has_any(net) else []:
+            self.catalogue.remove(trigger)
+            self.features.remove(trigger)
+            self.locations.remove(trigger)
 
     def skip_triggers(self, stop: int) -> None:
         """Never issue a trigger below `stop`. Those that are still unused count as forgotten."""
@@ -208,6 +249,7 @@ class Store:
         """Check every page and block, and that each trigger is either held or forgotten."""
         self.database.check()
         self.blobs.verify()
+        self.features.verify()
         held = np.zeros(self.mark.next_trigger, bool)
         for net, _ in self.nets.values():
             for block in self.scan(net):
@@ -221,6 +263,8 @@ class Store:
         version = self.database.value("PRAGMA data_version"), self.database.connections
         if version == self._version:
             return
+        self.database.refresh()
+        self.refreshes += 1
         self.nets = {name: (net, spec) for net, name, spec in execute("SELECT * FROM nets ORDER BY id")}
         next_trigger = self.mark.next_trigger
         change = self.mark.change

@@ -229,7 +229,7 @@ class MediumConformance(ABC):
             return decode(self_, source)
 
         monkeypatch.setattr(type(medium), "decode", watched)
-        monkeypatch.setattr(type(medium), "version", medium.version and medium.version + 1)
+        monkeypatch.setattr(type(medium), "version", medium.version + 1)
         with ThreadPoolExecutor(1) as bystander:
             assert _triggers(self._memory, self._cues) == list(_STORED)
             assert {path.name for path in self._values} <= set(decoded)

@@ -1,9 +1,10 @@
 """Pictures: photographs, scans and screenshots.
 
-`decode` gives the pixels that a person sees, and `features` finds keypoints and thumbnails in them. `index` retrieves
-candidates by the keypoints' `votes` or from the `gallery` of thumbnails. `verify` has each one aligned with the cue
-(`align`) and compared with it (`changes`), and `family` weighs the winner against its look-alikes. The numbers are in
-`parameters`. Pillow and Numba are imported only when they are first needed.
+`decode` gives the pixels that a person sees, and `features` finds keypoints and thumbnails in them. Those become a
+`miniature` and `words` in the inverted index. `search` retrieves candidates by the keypoints' `votes` or from the
+`gallery` of whole pictures. `verify` has each one aligned with the cue (`align`) and compared with it (`changes`), and
+`family` weighs the winner against its look-alikes. The numbers are in `parameters`.
+Pillow and Numba are imported only when they are first needed.
 """
 
 from __future__ import annotations
@@ -15,8 +16,9 @@ import numpy as np
 
 from recallnet import locks
 from recallnet.formats.text import is_like_text
-from recallnet.matching.medium import CONTENT, Claim, Clue, Features, FileMedium
-from recallnet.matching.pipeline import Index, Reader
+from recallnet.matching.library import CONTENT, Library
+from recallnet.matching.medium import Claim, Clue, Features, FileMedium
+from recallnet.matching.pipeline import Reader, Searcher
 from recallnet.matching.source import Source, suffix_of
 from recallnet.media.picture.parameters import COMPARED_PIXELS, STORED_PIXELS
 
@@ -36,7 +38,8 @@ class PictureMedium(FileMedium):
     """JPEG, PNG, GIF, WebP, TIFF, BMP, AVIF and HEIC files. Pillow images and arrays are cues too."""
 
     name = "photo"
-    version = 1
+    version = 2
+    resident_bytes = 0
     suffixes = ("jpg", "jpeg", "png", "gif", "webp", "bmp", "tif", "tiff", "heic", "heif", "avif")
     signature = (
         rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|II[*+]\0|MM\0[*+]|BM.{12}[\x0c-\x7c]\0\0\0"
@@ -69,11 +72,13 @@ class PictureMedium(FileMedium):
         return _picture(value, pixels=STORED_PIXELS)
 
     def extract(self, decoded: Picture) -> Features:
-        """Its keypoints and thumbnails."""
+        """Its miniature, and the words of its keypoints and gists."""
         with locks.importing:
             from recallnet.media.picture.features import extract
+            from recallnet.media.picture.words import words_of_picture
 
-        return Features(extract(decoded).pack())
+        features = extract(decoded)
+        return Features(features.miniature.pack(), words=words_of_picture(features))
 
     def cue_from_file(self, source: Source) -> PictureCue:
         """Its features, and its pixels."""
@@ -87,12 +92,23 @@ class PictureMedium(FileMedium):
         """The same, from the stored file."""
         return _cue(Source(f"trigger {trigger}", partial(read, trigger, CONTENT)), trigger)
 
-    def new_index(self, read: Reader) -> Index[Any, Any]:
-        """An index that holds all the features in RAM, and reads the files that it compares."""
+    def open_index(self, library: Library) -> Searcher[Any, Any]:
+        """A searcher that reads the files that it compares."""
         with locks.importing:
             from recallnet.media.picture.index import PictureIndex
 
-        return PictureIndex(read)
+        return PictureIndex(library)
+
+    def surplus(self, source: Source, kept: Source, fit: Place) -> str:
+        """More of the scene, more pixels, more frames, colour, or a finer coding."""
+        with locks.importing:
+            from recallnet.media.picture.surplus import surplus
+
+        return surplus(source, kept, fit)
+
+    def resolution(self, source: Source) -> tuple[int, int]:
+        """Its width and height, as it is seen."""
+        return _picture(source, side=1).full_size
 
     def as_picture(self, value: Any, side: int | None) -> Image:
         """The picture itself."""

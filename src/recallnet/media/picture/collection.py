@@ -1,46 +1,37 @@
-"""All that is held of one net's pictures."""
+"""One net's pictures, as a search sees them."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from recallnet.matching.pipeline import Reader
-from recallnet.media.picture.features import PictureFeatures
-from recallnet.media.picture.gallery import Gallery
+from recallnet.matching.library import END, Library
+from recallnet.media.picture import parameters as params
+from recallnet.media.picture.miniature import Miniature
 from recallnet.media.picture.originals import Originals
-from recallnet.media.picture.votes import Keypoints
 
 
 class Collection:
-    """Keypoints and thumbnails lie in RAM. Pixels are read from the store when they are compared."""
+    """Everything lies in the store. Only the miniatures and the pixels that were last needed are kept in RAM."""
 
-    def __init__(self, read: Reader) -> None:
-        self.features: dict[int, PictureFeatures] = {}  # By trigger, without their descriptors.
-        self.featureless: set[int] = set()
-        self.gallery = Gallery()
-        self.keypoints = Keypoints()
-        self.originals = Originals(read)
+    def __init__(self, library: Library) -> None:
+        self.library = library
+        self.originals = Originals(library.read)
+        self._miniatures: dict[int, Miniature] = {}
 
     def __len__(self) -> int:
-        return len(self.features)
+        return len(self.library)
 
-    def add(self, trigger: int, packed: bytes) -> None:
-        """Take in a packed `PictureFeatures`."""
-        features = PictureFeatures.unpack(packed)
-        self.features[trigger] = features.without_descriptors()
-        self.keypoints.add(trigger, features.descriptors())
-        self.gallery.add(trigger, features.thumbnail)
-        if features.is_featureless:
-            self.featureless.add(trigger)
+    def miniature(self, trigger: int) -> Miniature:
+        """That of one picture."""
+        return self.miniatures([trigger])[0]
+
+    def miniatures(self, triggers: Sequence[int]) -> list[Miniature]:
+        """Those of several, which are read together."""
+        if len(self._miniatures) > params.KEPT_MINIATURES:
+            self._miniatures.clear()
+        unread = [trigger for trigger in triggers if trigger not in self._miniatures]
+        packed = self.library.read_many([(trigger, 0, END) for trigger in unread])
+        self._miniatures.update(zip(unread, map(Miniature.unpack, packed), strict=True))
+        return [self._miniatures[trigger] for trigger in triggers]
 
     def are_one_file(self, first: int, second: int) -> bool:
-        """As `Originals.are_one_file`. Most pairs are told apart by their thumbnails, with nothing read."""
-        thumbnails = self.features[first].thumbnail, self.features[second].thumbnail
-        return np.array_equal(*thumbnails) and self.originals.are_one_file(first, second)
-
-    def remove(self, triggers: list[int]) -> None:
-        """Drop all that is held of them."""
-        self.keypoints.remove(triggers)
-        self.gallery.remove(triggers)
-        self.originals.clear()
-        self.featureless.difference_update(triggers)
-        for trigger in triggers:
-            del self.features[trigger]
+        """Whether two pictures have the same bytes."""
+        return self.library.digest(first) == self.library.digest(second)

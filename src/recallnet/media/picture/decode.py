@@ -93,6 +93,12 @@ def decode(source: Source, bound: Bound) -> Picture:
     raise ValueError(cause)
 
 
+def is_animated(source: Source) -> bool:
+    """Whether a file has several frames or pages. A camera's JPEG with a preview in it does not count."""
+    with source.open() as file, _open(file) as picture:
+        return picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1
+
+
 def as_seen(picture: Image.Image, bound: Bound, full: Size | None = None) -> Picture:
     """An RGB copy within a bound. `full` is the picture's size, if its decoder has reduced it already."""
     width, height = full or picture.size

@@ -7,7 +7,7 @@ Geometry is done in complex numbers, in units of the picture's longer side. A *p
 *frame* is its scale times its direction, so the quotient of two frames is the zoom and turn between them.
 """
 
-import struct
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,17 +18,9 @@ from recallnet._kernels.vector import padded
 from recallnet._types import Array
 from recallnet.media.picture import parameters as params
 from recallnet.media.picture.decode import Picture
+from recallnet.media.picture.miniature import Miniature
 from recallnet.media.picture.pyramid import gaussian
 
-# A keypoint as it is stored. Its *fineness* is minus the logarithm of its scale, so a higher one is a smaller blob. The
-# steps fill each field: a byte of fineness spans the ten octaves from the whole picture to under a pixel.
-_GEOMETRY = [("x", "<u2"), ("y", "<u2"), ("fineness", "u1"), ("angle", "u1")]
-_KEYPOINT = np.dtype([*_GEOMETRY, ("descriptor", "u1", kernels.DESCRIPTOR)])
-_STEPS_A_SIDE = 65535
-_STEPS_A_TURN = 256
-_STEPS_AN_OCTAVE = 24
-
-_HEADER = struct.Struct("<II")  # The full width and height.
 _PIXELS_A_BLOB = 16  # Room is kept for one extremum in this many pixels, a bound set by hand.
 _X, _Y, _LEVEL, _STRENGTH = range(4)  # The columns that `find_blobs` fills.
 
@@ -37,77 +29,61 @@ _MIRROR = np.arange(kernels.DESCRIPTOR).reshape(4, 4, 4)[::-1, :, [0, 1, 3, 2]].
 
 
 @dataclass(frozen=True, eq=False)
+class Keypoints:
+    """A picture's, the best first."""
+
+    positions: Array
+    frames: Array
+    descriptors: Array
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, chosen: Array) -> Keypoints:
+        return Keypoints(self.positions[chosen], self.frames[chosen], self.descriptors[chosen])
+
+    def mirrored(self) -> Keypoints:
+        """Those that the picture would have, if it were mirrored in its top edge."""
+        return Keypoints(self.positions.conj(), self.frames.conj(), self.descriptors[:, _MIRROR])
+
+
+@dataclass(frozen=True, eq=False)
 class PictureFeatures:
-    """The features of a stored picture or of a cue."""
+    """The features of a picture that is being learned, or of a cue."""
 
-    full_size: tuple[int, int]  # The width and height, in pixels.
-    thumbnail: Array  # Grey, and stretched to a square.
-    swatch: Array  # A smaller thumbnail, in colour.
-    keypoints: Array  # The best first.
-
-    @property
-    def extent(self) -> complex:
-        """The position of the bottom right corner."""
-        return complex(*self.full_size) / max(self.full_size)
-
-    @property
-    def corners(self) -> Array:
-        """The positions of the corners, clockwise from the top left."""
-        return np.array([0, self.extent.real, self.extent, 1j * self.extent.imag])
-
-    @property
-    def positions(self) -> Array:
-        """Where each keypoint lies."""
-        positions: Array = (self.keypoints["x"] + 1j * self.keypoints["y"]) / _STEPS_A_SIDE
-        return positions
-
-    @property
-    def frames(self) -> Array:
-        """Each keypoint's scale times its direction."""
-        log_directions = self.keypoints["angle"] * (2j * np.pi / _STEPS_A_TURN)
-        log_scales = self.keypoints["fineness"] * (-np.log(2) / _STEPS_AN_OCTAVE)
-        frames: Array = np.exp(log_directions + log_scales)
-        return frames
-
-    @property
-    def is_featureless(self) -> bool:
-        """Whether it is one colour or a smooth gradient. A codec's ripples on one colour can give keypoints."""
-        return len(self.keypoints) < params.LEAST_INLIERS or int(np.ptp(self.thumbnail)) <= params.SAME_COLOUR
-
-    def descriptors(self, *, mirrored: bool = False) -> Array:
-        """The keypoints' descriptors, or those that the mirror image would have."""
-        descriptors = self.keypoints["descriptor"]
-        return descriptors[:, _MIRROR] if mirrored else descriptors
-
-    def without_descriptors(self) -> PictureFeatures:
-        """A copy that shares no memory with the packed bytes, for an index that keeps the descriptors elsewhere."""
-        geometry = self.keypoints[[name for name, _ in _GEOMETRY]].astype(_GEOMETRY)
-        return PictureFeatures(self.full_size, self.thumbnail.copy(), self.swatch.copy(), geometry)
-
-    def pack(self) -> bytes:
-        """The bytes that are stored."""
-        arrays = self.thumbnail, self.swatch, self.keypoints
-        return _HEADER.pack(*self.full_size) + b"".join(array.tobytes() for array in arrays)
-
-    @classmethod
-    def unpack(cls, data: bytes) -> PictureFeatures:
-        """Undo `pack`."""
-        thumbnail = np.ndarray((params.THUMBNAIL, params.THUMBNAIL), np.uint8, data, _HEADER.size)
-        swatch_start = _HEADER.size + thumbnail.nbytes
-        swatch = np.ndarray((params.SWATCH, params.SWATCH, 3), np.uint8, data, swatch_start)
-        keypoints = np.frombuffer(data, _KEYPOINT, offset=swatch_start + swatch.nbytes)
-        return cls(_HEADER.unpack_from(data), thumbnail, swatch, keypoints)
+    miniature: Miniature
+    keypoints: Keypoints
 
 
 def extract(picture: Picture) -> PictureFeatures:
     """The features of a picture that has been reduced to about `STORED_PIXELS`, or `CUE_PIXELS`."""
+    is_large = math.prod(picture.full_size) > params.MEGAPIXEL
+    most = params.MOST_KEYPOINTS_IF_LARGE if is_large else params.MOST_KEYPOINTS
+    keypoints = _keypoints(_enlarged(picture, params.LEAST_SIDE, params.ZOOMED_SIDE), most)
+    return PictureFeatures(miniature_of(picture, keypoints), keypoints)
+
+
+def coarse_keypoints(picture: Picture) -> Keypoints:
+    """A few keypoints of a cue that has been reduced to about `COARSE_PIXELS`."""
+    return _keypoints(_enlarged(picture, params.COARSE_SIDE, params.COARSE_SIDE), params.COARSE_KEYPOINTS)
+
+
+def miniature_of(picture: Picture, keypoints: Keypoints) -> Miniature:
+    """That of a picture with these keypoints."""
+    thumbnail = np.asarray(picture.pixels.convert("L").resize((params.THUMBNAIL,) * 2, Image.Resampling.BILINEAR))
+    swatch = np.asarray(picture.pixels.resize((params.SWATCH, params.SWATCH), Image.Resampling.BOX))
+    # A codec's ripples on one colour can give keypoints.
+    is_featureless = len(keypoints) < params.LEAST_INLIERS or int(np.ptp(thumbnail)) <= params.SAME_COLOUR
+    return Miniature(picture.full_size, thumbnail, swatch, is_featureless)
+
+
+def _enlarged(picture: Picture, least_side: int, most_side: int) -> Array:
+    """The grey levels, enlarged if the picture's longer side is below the least."""
     grey = picture.pixels.convert("L")
-    thumbnail = grey.resize((params.THUMBNAIL, params.THUMBNAIL), Image.Resampling.BILINEAR)
-    swatch = picture.pixels.resize((params.SWATCH, params.SWATCH), Image.Resampling.BOX)
-    if max(grey.size) < params.LEAST_SIDE:
-        zoom = min(params.MOST_ZOOM, params.ZOOMED_SIDE / max(grey.size))
+    if max(grey.size) < least_side:
+        zoom = min(params.MOST_ZOOM, most_side / max(grey.size))
         grey = grey.resize((round(grey.width * zoom), round(grey.height * zoom)), Image.Resampling.BICUBIC)
-    return PictureFeatures(picture.full_size, np.asarray(thumbnail), np.asarray(swatch), _keypoints(np.asarray(grey)))
+    return np.asarray(grey)
 
 
 @dataclass(frozen=True)
@@ -116,11 +92,11 @@ class _Octave:
     blobs: Array  # The extrema of the differences between those levels.
 
 
-def _keypoints(grey: Array) -> Array:
+def _keypoints(grey: Array, most: int) -> Keypoints:
     """Detect the blobs, choose the best, and describe those."""
     pyramid = _pyramid(grey)
     if not pyramid:
-        return np.zeros(0, _KEYPOINT)
+        return Keypoints(np.zeros(0, complex), np.zeros(0, complex), np.zeros((0, kernels.DESCRIPTOR), np.uint8))
     blobs = np.concatenate([octave.blobs for octave in pyramid])
     octaves = np.repeat(np.arange(len(pyramid)), [len(octave.blobs) for octave in pyramid])
     side = max(grey.shape)
@@ -129,22 +105,20 @@ def _keypoints(grey: Array) -> Array:
     strengths = blobs[:, _STRENGTH] * params.OCTAVE_BONUS**octaves
     grid = np.maximum(np.array(grey.shape[::-1]) // params.GRID_PITCH, params.LEAST_GRID)
     cells = (positions * side / grey.shape[::-1] * grid).astype(int) @ [1, grid[0]]
-    kept = _spread_out(cells, strengths)[: max(params.LEAST_KEYPOINTS, grey.size // params.PIXELS_A_KEYPOINT)]
+    count = min(max(params.LEAST_KEYPOINTS, grey.size // params.PIXELS_A_KEYPOINT), most)
+    kept = _spread_out(cells, strengths)[:count]
     blobs, octaves, positions = blobs[kept], octaves[kept], positions[kept]
 
-    keypoints = np.zeros(len(kept), _KEYPOINT)
-    keypoints["x"], keypoints["y"] = np.rint(positions.T * _STEPS_A_SIDE)
-    scales = kernels.SIGMA * 2 ** (blobs[:, _LEVEL] / kernels.STEPS + octaves) / side
-    keypoints["fineness"] = np.rint(-_STEPS_AN_OCTAVE * np.log2(scales)).clip(0, 255)
+    frames = (kernels.SIGMA * 2 ** (blobs[:, _LEVEL] / kernels.STEPS + octaves) / side).astype(complex)
+    descriptors = np.empty((len(kept), kernels.DESCRIPTOR), np.uint8)
     for number, octave in enumerate(pyramid):
         here = np.flatnonzero(octaves == number)
         directions = np.empty((len(here), 2))
-        descriptors = np.empty((len(here), kernels.DESCRIPTOR), np.uint8)
-        kernels.describe(octave.levels, blobs[here], directions, descriptors)
-        angles = np.arctan2(directions[:, _Y], directions[:, _X]) * (_STEPS_A_TURN / (2 * np.pi))
-        keypoints["angle"][here] = np.rint(angles).astype(int) % _STEPS_A_TURN
-        keypoints["descriptor"][here] = descriptors
-    return keypoints
+        own = np.empty((len(here), kernels.DESCRIPTOR), np.uint8)
+        kernels.describe(octave.levels, blobs[here], directions, own)
+        frames[here] *= directions[:, _X] + 1j * directions[:, _Y]
+        descriptors[here] = own
+    return Keypoints(positions[:, _X] + 1j * positions[:, _Y], frames, descriptors)
 
 
 def _spread_out(cells: Array, strengths: Array) -> Array:

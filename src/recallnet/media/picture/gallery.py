@@ -1,24 +1,21 @@
-"""The stored pictures' thumbnails: which pictures look like a whole cue, and which share a matched picture's layout."""
+"""The stored pictures as wholes: which look like a whole cue, and which share a matched picture's layout."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from recallnet._kernels.overlay import truncated_distances
 from recallnet._types import Array
+from recallnet.matching.filters import EVERYTHING, Filter
+from recallnet.matching.words import Hits, Probes
 from recallnet.media.picture import parameters as params
+from recallnet.media.picture import words
 from recallnet.media.picture.changes import Overlay
-from recallnet.media.picture.thumbnails import (
-    ORIENTATIONS,
-    Orientation,
-    detail_likeness,
-    gist,
-    gist_correlation,
-    trimmed,
-)
+from recallnet.media.picture.collection import Collection
+from recallnet.media.picture.miniature import Miniature
+from recallnet.media.picture.thumbnails import Orientation, correlation, detail_likeness, gist, trimmed
 from recallnet.media.picture.warp import CORNERS
-from recallnet.search.nearest import nearest
-from recallnet.search.patterns import Patterns
 
 _MIDDLE = 0.5 + 0.5j
 
@@ -40,78 +37,102 @@ class Likeness:
 
 
 class Gallery:
-    """Holds each picture's thumbnail, and a gist for each of `TRIMS`. A gist's number tells its trigger and trim."""
+    """The words of gists propose pictures, and their thumbnails put those in order."""
 
-    def __init__(self) -> None:
-        self._thumbnails = Patterns(np.dtype(np.uint8), params.THUMBNAIL**2)
-        self._gists = Patterns(np.dtype(np.uint8), params.GIST_SIDE**2)
+    def __init__(self, collection: Collection) -> None:
+        self._collection = collection
+        self._library = collection.library
 
-    def add(self, trigger: int, thumbnail: Array) -> None:
-        """Take in one picture's."""
-        self._thumbnails.add(np.array([trigger]), thumbnail.reshape(1, -1))
-        gists = np.array([gist(trimmed(thumbnail, trim)) for trim in params.TRIMS])
-        self._gists.add(_gist_numbers([trigger]), gists)
+    def of_same_shade(self, plain: Miniature) -> list[int]:
+        """The featureless pictures that could have the colours of this one."""
+        low, high = (words.shade_word(words.shade_of(plain) + sign * (params.SAME_COLOUR + 1)) for sign in (-1, 1))
+        triggers: list[int] = np.sort(self._library.between(words.PLAIN, low, high)[1]).tolist()
+        return triggers
 
-    def remove(self, triggers: list[int]) -> None:
-        """Drop these pictures'."""
-        self._thumbnails.remove(np.array(triggers))
-        self._gists.remove(_gist_numbers(triggers))
-
-    def thumbnail(self, trigger: int) -> Array:
-        """A copy of one."""
-        return self._thumbnails.of(np.array([trigger])).reshape(params.THUMBNAIL, params.THUMBNAIL)
-
-    def like(self, thumbnail: Array, count: int) -> list[Likeness]:
-        """The pictures whose gists are nearest to the cue's, in any of its orientations. The likest come first."""
+    def like(
+        self, thumbnail: Array, orientations: list[Orientation], allowed: Filter, own: int | None
+    ) -> list[Likeness]:
+        """The pictures but `own` whose gists are nearest to the cue's, in any of these orientations."""
         if thumbnail.std() < params.LEAST_DEVIATION:
             return []
-        own = gist(thumbnail).reshape(params.GIST_SIDE, params.GIST_SIDE)
-        gists = np.array([orientation.apply(own).reshape(-1) for orientation in ORIENTATIONS])
-        numbers, distances = nearest(self._gists, gists, count, "euclidean")
-        # With each picture, how the cue is turned and how the picture is trimmed.
-        ways: dict[tuple[int, Orientation, float], None] = {}
-        for place in np.argsort(distances, axis=None, kind="stable")[:count].tolist():
-            row, column = divmod(place, numbers.shape[1])
-            trigger, trim = divmod(int(numbers[row, column]), len(params.TRIMS))
-            if gist_correlation(distances[row, column]) > params.LEAST_GIST_CORRELATION:
-                ways[trigger, ORIENTATIONS[row], params.TRIMS[trim]] = None
-        if ways:  # Gists cannot tell the members of one layout apart, and whole thumbnails can.
-            _, orientation, _ = next(iter(ways))
-            triggers, _ = self._distances(orientation.apply(thumbnail), np.ones(thumbnail.shape, bool))
-            ways[int(triggers[0]), orientation, 0.0] = None
-        found = [self._likeness(thumbnail, *way) for way in ways]
-        return sorted(found, key=lambda one: -one.likeness)
+        upright = gist(thumbnail).reshape(params.GIST_SIDE, params.GIST_SIDE)
+        gists = np.array([orientation.apply(upright).reshape(-1) for orientation in orientations])
+        hits = self._look_up(gists, params.GIST_PROBES, params.GIST_CANDIDATES, params.MOST_GIST_DISTANCE, allowed)
+        proposed = _best_ways(hits[hits.triggers != own])[: params.GIST_CANDIDATES]
+        miniatures = self._collection.miniatures([trigger for trigger, _, _ in proposed])
+        correlations = {
+            (trigger, orientations[row], params.TRIMS[trim]): correlation(
+                gists[row], gist(trimmed(miniature.thumbnail, params.TRIMS[trim]))
+            )
+            for (trigger, row, trim), miniature in zip(proposed, miniatures, strict=True)
+        }
+        best = sorted(correlations, key=lambda way: -correlations[way])[: params.CANDIDATES]
+        ways = [way for way in best if correlations[way] > params.LEAST_GIST_CORRELATION]
+        if ways and correlations[ways[0]] > params.LAYOUT_CORRELATION:
+            # Gists cannot tell the members of one layout apart, and whole thumbnails can.
+            trigger, orientation, _ = ways[0]
+            triggers, _ = self._distances(orientation.apply(thumbnail), np.ones(thumbnail.shape, bool), [trigger])
+            ways.append((int(allowed.select(triggers[triggers != own])[0]), orientation, 0.0))
+        return [self._likeness(thumbnail, *way) for way in dict.fromkeys(ways)]
 
     def could_share_layout(self, first: int, second: int) -> bool:
         """Whether two pictures have about the same shade in a good part of their thumbnails."""
-        differences = abs(self.thumbnail(first).astype(np.int16) - self.thumbnail(second))
+        differences = abs(self._thumbnail(first).astype(np.int16) - self._thumbnail(second))
         return bool(np.mean(differences <= params.SAME_SHADE) > params.LEAST_SAME_SHADE)
 
-    def distances(self, trigger: int, overlay: Overlay) -> tuple[Array, Array]:
-        """Every trigger, and how far its thumbnail is from the cue as that lies in this picture. Nearest come first.
+    def distances(self, trigger: int, overlay: Overlay, others: Iterable[int]) -> tuple[Array, Array]:
+        """This picture, its look-alikes and `others`, and how far each thumbnail is from the cue as that lies in it.
 
         The cue's thumbnail in that frame is the picture's own, plus what differs. So the cue's noise and a rough
         alignment hardly show in it. Each pixel's difference is cut off, so that a caption favours no picture.
         """
         shading, weights = _spread(overlay.places[overlay.is_common], overlay.shading[overlay.is_common])
-        return self._distances(self.thumbnail(trigger) + shading, weights > params.COVERED_SHARE * weights.max())
+        is_covered = weights > params.COVERED_SHARE * weights.max()
+        return self._distances(self._thumbnail(trigger) + shading, is_covered, [trigger, *others])
 
-    def _distances(self, thumbnail: Array, is_covered: Array) -> tuple[Array, Array]:
+    def _thumbnail(self, trigger: int) -> Array:
+        return self._collection.miniature(trigger).thumbnail
+
+    def _look_up(self, gists: Array, probes: int, count: int, most: int, allowed: Filter = EVERYTHING) -> Hits:
+        postings = len(self._library) * len(params.TRIMS) * words.GIST_TABLES
+        around = Probes.around(words.project_gists(gists), postings, probes)
+        return self._library.nearest(words.GISTS, around, count, most, allowed)
+
+    def _look_alikes(self, thumbnail: Array) -> Array:
+        """The few pictures whose gists are nearest, and any others that are near enough to be of its layout."""
+        gists = gist(thumbnail)[None]
+        hits = self._look_up(gists, params.LAYOUT_PROBES, params.FEWEST_LOOK_ALIKES, params.MOST_GIST_DISTANCE)
+        near_ones = np.bincount(hits.rows[hits.distances <= params.LAYOUT_DISTANCE])
+        if (near_ones == params.FEWEST_LOOK_ALIKES).any():  # There may be many more.
+            hits = self._look_up(gists, params.LAYOUT_PROBES, params.FAMILY, params.LAYOUT_DISTANCE)
+        hits = hits[np.lexsort((hits.triggers, hits.distances))]
+        hits = hits[np.sort(np.unique(hits.triggers, return_index=True)[1])]
+        count = np.count_nonzero(hits.distances <= params.LAYOUT_DISTANCE)
+        return hits.triggers[: np.clip(count, params.FEWEST_LOOK_ALIKES, params.FAMILY)]
+
+    def _distances(self, thumbnail: Array, is_covered: Array, others: list[int]) -> tuple[Array, Array]:
+        """The nearest come first."""
         target = np.rint(thumbnail).clip(0, 255).astype(np.uint8)
+        triggers = np.union1d(self._look_alikes(target), others)
+        thumbnails = np.array([one.thumbnail for one in self._collection.miniatures(triggers.tolist())])
         limits = (params.MOST_THUMBNAIL_DIFFERENCE * is_covered).astype(np.uint8)
-        totals = np.empty(len(self._thumbnails), np.uint32)
-        truncated_distances(self._thumbnails.padded, target.reshape(-1), limits.reshape(-1), totals)
-        order = np.lexsort((self._thumbnails.triggers, totals))
-        return self._thumbnails.triggers[order], np.sqrt(totals[order] / is_covered.sum())
+        totals = np.empty(len(triggers), np.uint32)
+        truncated_distances(thumbnails.reshape(len(triggers), -1), target.reshape(-1), limits.reshape(-1), totals)
+        order = np.argsort(totals, kind="stable")
+        return triggers[order], np.sqrt(totals[order] / is_covered.sum())
 
     def _likeness(self, thumbnail: Array, trigger: int, orientation: Orientation, trim: float) -> Likeness:
-        likeness = detail_likeness(orientation.apply(thumbnail), trimmed(self.thumbnail(trigger), trim))
+        likeness = detail_likeness(orientation.apply(thumbnail), trimmed(self._thumbnail(trigger), trim))
         return Likeness(trigger, orientation, trim, likeness)
 
 
-def _gist_numbers(triggers: list[int]) -> Array:
-    numbers: Array = np.array(triggers)[:, None] * len(params.TRIMS) + np.arange(len(params.TRIMS))
-    return numbers.reshape(-1)
+def _best_ways(hits: Hits) -> list[tuple[int, int, int]]:
+    """Each picture with the numbers of an orientation and a trim. Those that are near in more tables come first."""
+    closeness: dict[tuple[int, int, int], int] = {}
+    ways = zip(hits.triggers.tolist(), (hits.rows // words.GIST_TABLES).tolist(), hits.values.tolist(), strict=True)
+    for way, distance in zip(ways, hits.distances.tolist(), strict=True):
+        closeness[way] = closeness.get(way, 0) + (params.MOST_GIST_DISTANCE - distance) ** 2
+    return sorted(closeness, key=lambda way: (-closeness[way], way))
 
 
 def _spread(places: Array, values: Array) -> tuple[Array, Array]:

@@ -1,33 +1,22 @@
-"""The pictures of one net. It holds their features, and starts a `Search` for each cue."""
+"""The pictures of one net. It starts a `Search` for each cue."""
 
 from collections.abc import Iterator, Sequence
 
 from recallnet.matching.candidates import Candidate, Ranking
-from recallnet.matching.pipeline import Index, Query, Reader
+from recallnet.matching.library import Library
+from recallnet.matching.pipeline import Query, Searcher
 from recallnet.media.picture.collection import Collection
 from recallnet.media.picture.cue import PictureCue
 from recallnet.media.picture.search import Proposal, Search
 from recallnet.media.picture.verdict import decide
 
 
-class PictureIndex(Index[PictureCue, Proposal]):
+class PictureIndex(Searcher[PictureCue, Proposal]):
     """One thread uses it at a time, and it takes one cue after another. So it has one search under way."""
 
-    def __init__(self, read: Reader) -> None:
-        self._collection = Collection(read)
+    def __init__(self, library: Library) -> None:
+        self._collection = Collection(library)
         self._search: Search | None = None
-
-    def reserve(self, count: int) -> None:
-        """Make room for their descriptors."""
-        self._collection.keypoints.reserve(count)
-
-    def add(self, trigger: int, features: bytes) -> None:
-        """Take in a packed `PictureFeatures`."""
-        self._collection.add(trigger, features)
-
-    def remove(self, triggers: list[int]) -> None:
-        """Drop all that is held of them."""
-        self._collection.remove(triggers)
 
     def match(self, queries: Sequence[Query[PictureCue]]) -> list[Ranking]:
         """Run the pipeline for one cue at a time, and keep none of their pixels."""

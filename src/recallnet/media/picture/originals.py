@@ -3,7 +3,7 @@
 import math
 from functools import partial
 
-from recallnet.matching.medium import CONTENT
+from recallnet.matching.library import CONTENT
 from recallnet.matching.pipeline import Reader
 from recallnet.matching.source import Source
 from recallnet.media.picture import parameters as params
@@ -18,7 +18,10 @@ class Originals:
         self._recent: dict[int, Picture] = {}  # By trigger, with the latest last.
 
     def get(self, trigger: int, size: tuple[int, int], scale: float) -> Picture:
-        """The picture, whose full size is `size`, with at least this share of its width, as far as limits allow."""
+        """The picture, whose full size is `size`, with at least this share of its width, as far as limits allow.
+
+        Raises UnreachableError if it was learned in place, and is not to be had.
+        """
         most = math.sqrt(params.MOST_DECODED_PIXELS / math.prod(size))
         # JPEG can be decoded at a half, a quarter or an eighth, for less work.
         halvings = max(0, math.floor(-math.log2(scale)), math.ceil(-math.log2(most)))
@@ -30,14 +33,6 @@ class Originals:
         while len(self._recent) > 1 and self._is_overfull():
             del self._recent[next(iter(self._recent))]
         return picture
-
-    def are_one_file(self, first: int, second: int) -> bool:
-        """Whether two pictures have the same bytes."""
-        return self._read(first, CONTENT) == self._read(second, CONTENT)
-
-    def clear(self) -> None:
-        """Keep nothing, since a picture has been forgotten."""
-        self._recent.clear()
 
     def _is_overfull(self) -> bool:
         pixels = sum(math.prod(kept.pixels.size) for kept in self._recent.values())

@@ -12,6 +12,8 @@ The detector's and the descriptor's own numbers are in `_kernels/keypoints.py`, 
 their code. An *energy* is a mean square of grey levels, in the band of detail that is compared.
 """
 
+from dataclasses import dataclass
+
 from recallnet.matching.calibration import ExponentialTail, Prior, fitted
 
 _FITTED = fitted(__file__)
@@ -22,6 +24,10 @@ _FITTED = fitted(__file__)
 #: more, so that a small crop of it has some keypoints too.
 STORED_PIXELS = 1_000_000
 CUE_PIXELS = 200_000
+#: Cost. A cue is first searched for by a few keypoints, which are found at about this many pixels or this longer side.
+COARSE_PIXELS = 50_000
+COARSE_SIDE = 200
+COARSE_KEYPOINTS = 160
 #: Tuned. A picture smaller than `LEAST_SIDE` is first enlarged, by `MOST_ZOOM` at most and to `ZOOMED_SIDE` at most.
 #: Lowe doubles every picture.
 LEAST_SIDE = 320
@@ -30,9 +36,13 @@ ZOOMED_SIDE = 560
 #: Cost. The sides of the grey thumbnail, and of the smaller one in colour.
 THUMBNAIL = 64
 SWATCH = 8
-#: Cost. A picture may have this many keypoints, or one for so many pixels if that is more. Each takes 70 bytes.
+#: Cost. A picture may have this many keypoints, or one for so many pixels if that is more.
 LEAST_KEYPOINTS = 560
 PIXELS_A_KEYPOINT = 400
+#: Each takes 16 bytes. With these at most, a picture adds under 16 KB to a store, or past a megapixel under 48 KB.
+MOST_KEYPOINTS = 600
+MOST_KEYPOINTS_IF_LARGE = 2500
+MEGAPIXEL = 2**20
 #: Tuned. The least contrast of a blob, in grey levels. A crop of a large picture may show only a smooth part of it.
 LEAST_CONTRAST = 0.35
 LEAST_CONTRAST_IF_LARGE = 0.09
@@ -58,9 +68,15 @@ SIZE_PENALTY = 0.5
 
 # Retrieving by thumbnails (`gallery.py`, `search.py`).
 
-#: Cost. Candidates from the gists. Under a filter this many times more are looked at, since some will be left out.
+#: Cost. The prefixes that are tried for each of a gist's words, and the pictures that those may propose.
+GIST_PROBES = 2
+GIST_CANDIDATES = 6
+#: Cost. The farthest that their words may be. Unrelated ones lie about 48 apart, since half of the bits count twice.
+MOST_GIST_DISTANCE = 32
+#: Cost. Those of them that are compared with the cue.
 CANDIDATES = 3
-FILTER_WIDENING = 4
+#: Tuned. Each of a gist's waves is weighed by this power of its frequency.
+GIST_LIFT = 0.5
 #: Cost. The side to which thumbnails are shrunk for the search.
 GIST_SIDE = 16
 #: Tuned. A picture has a gist for each of these shares cut off its sides, since people trim before they squash.
@@ -76,35 +92,62 @@ DETAIL_SCALES = (32, 0.0), (16, 0.1)
 DETAIL_KNEE = 2
 #: Cost. A picture whose detail correlates better than this is tried before any keypoint.
 CLEAR_LIKENESS = 0.6
+#: Cost. For `duplicates`, one whose detail correlates less is not tried at all.
+LEAST_COPY_LIKENESS = 0.4
 #: Tuned. A thumbnail's pixel is compared if the cue covers this share of it, and differs by at most so many levels.
 COVERED_SHARE = 0.3
 MOST_THUMBNAIL_DIFFERENCE = 24
 #: Cost. How often the thumbnails are asked for a better picture of the same layout.
 LAYOUT_ROUNDS = 3
+#: Cost. They are first asked if a gist correlates better than this with the cue's.
+LAYOUT_CORRELATION = 0.8
+#: Cost. A picture's look-alikes are looked for under this many prefixes. Those within this distance of its words may
+#: share its layout. Of them, at most `FAMILY` have their thumbnails compared, and never fewer than the last number.
+LAYOUT_PROBES = 4
+LAYOUT_DISTANCE = 14
+FAMILY = 4096
+FEWEST_LOOK_ALIKES = 12
+#: Cost. The miniatures that are kept in RAM, at about 5 KB each.
+KEPT_MINIATURES = 2 * FAMILY
 
 # Retrieving by keypoints (`votes.py`, `search.py`).
 
-#: Cost. The neighbours of each voter, and the most candidates from the votes; and the same for `duplicates`.
-VOTED_CANDIDATES = 5
-EXHAUSTIVE_CANDIDATES = 12
+
+@dataclass(frozen=True)
+class Poll:
+    """One round of voting."""
+
+    voters: int  # Of the cue's keypoints.
+    probes: int  # The prefixes that are tried for each.
+    neighbours: int  # The postings that each votes for.
+    candidates: int  # The most pictures that are then compared with the cue.
+    is_thorough: bool  # Whether all the keypoints are used, and the best picture is compared even with few inliers.
+
+
+#: Cost. A short round finds most cues. A cue that it does not find gets a long one. `duplicates` has one of its own.
+SHORT_POLL = Poll(voters=48, probes=2, neighbours=8, candidates=5, is_thorough=False)
+LONG_POLL = Poll(voters=600, probes=8, neighbours=8, candidates=5, is_thorough=True)
+POLL_FOR_COPIES = Poll(voters=48, probes=2, neighbours=12, candidates=12, is_thorough=False)
+#: Cost. The farthest that a posting may be from a keypoint's word.
+MOST_KEYPOINT_DISTANCE = 30
+#: Cost. At most this many pictures are a winner's neighbours by their votes, if they have this share of the most.
+VOTED_NEIGHBOURS = 16
+NEIGHBOUR_VOTES = 0.2
 #: Cost. Once a picture fits, another needs this share of the most votes, and only so many may prove to be no copy.
 RUNNER_UP_VOTES = 0.2
 MOST_VOTED_OTHERS = 2
-#: Cost. The pairs of descriptors that a vote may compare, and the fewest and the most of the cue's that vote.
-VOTING_BUDGET = 2e8
-LEAST_VOTERS = 32
-MOST_VOTERS = 128
-#: Tuned. Coarse keypoints vote first. This many places down the order of strength cost one step of scale.
-PLACES_A_SCALE_STEP = 16
-#: Tuned. Added to the distances between descriptors, so that one perfect pair does not outvote all others.
+#: Tuned. Coarse keypoints vote first. This many places down the order of strength cost one octave of scale.
+PLACES_AN_OCTAVE = 384
+#: Tuned. Added to the distances between words, so that one perfect pair does not outvote all others.
 DISTANCE_FLOOR = 8
+#: Tuned. Added to each vote, so that pairs which agree on a place count even if many pictures have them.
+LEAST_VOTE = 0.05
 
 # Placing by keypoints (`ransac.py`). Distances are in units of the stored picture's longer side.
 
 #: Two pairs fix a similarity transform, so it takes more to check one. A picture with fewer keypoints is featureless.
 LEAST_INLIERS = 4
-#: Cost. The closest pairs of descriptors that are kept, and those of them that each propose a transform.
-MOST_PAIRS = 160
+#: Cost. A picture's closest pairs, which each propose a transform.
 HYPOTHESES = 40
 #: Tuned. A pair supports a proposal if it lands within the first of these, plus the second times its distance from
 #: the proposing pair. One keypoint's scale and angle are rough, so the error grows with that distance.
@@ -128,6 +171,10 @@ CONFIRMED_PIXELS = 4 * COMPARED_PIXELS
 MOST_DECODED_PIXELS = 2**25
 KEPT_PIXELS = 2**24
 KEPT_PICTURES = 8
+#: Tuned. The size to which a thumbnail is enlarged, to stand in for a picture whose file is not to be had.
+STAND_IN_SIZE = 128, 128
+#: By hand. The levels by which resizing a picture may move a pixel of its thumbnails.
+RESIZED_DIFFERENCE = 12
 #: Tuned. A picture is not resized by a factor between this and 1.
 SAME_SCALE = 0.9
 #: A canvas must have room for a window.

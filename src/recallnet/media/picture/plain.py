@@ -7,12 +7,12 @@ from PIL import Image
 
 from recallnet._types import Array
 from recallnet.media.picture import parameters as params
-from recallnet.media.picture.features import PictureFeatures
+from recallnet.media.picture.miniature import Miniature
 
 
-def colour_difference(features: PictureFeatures, stored: PictureFeatures) -> int:
+def colour_difference(cue: Miniature, stored: Miniature) -> int:
     """The most by which two pictures' thumbnails differ."""
-    pairs = (features.swatch, stored.swatch), (features.thumbnail, stored.thumbnail)
+    pairs = (cue.swatch, stored.swatch), (cue.thumbnail, stored.thumbnail)
     return max(_largest_difference(*pair) for pair in pairs)
 
 

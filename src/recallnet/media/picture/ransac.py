@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from recallnet._kernels import consensus
 from recallnet._types import Array
 from recallnet.media.picture import parameters as params
 
@@ -25,12 +26,40 @@ class Similarity:
     inliers: int
 
 
-def fit_similarity(sources: Array, targets: Array, zooms: Array) -> Similarity | None:
-    """The transform of the most pairs, or None if too few agree on any.
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Keypoints of a cue, each with a stored one that looks like it."""
 
-    The pairs come best first. `zooms` holds the quotient of each pair's two frames.
+    sources: Array
+    targets: Array
+    zooms: Array  # The quotient of each pair's two frames.
+    weights: Array
+
+    def __getitem__(self, chosen: slice) -> Pairs:
+        return Pairs(self.sources[chosen], self.targets[chosen], self.zooms[chosen], self.weights[chosen])
+
+
+def support(pairs: Pairs, pictures: Array) -> Array:
+    """For each pair that proposes a transform, the weight of its picture's pairs that agree with that.
+
+    They come by picture, and within each the best first.
     """
-    is_inlier = _best_consensus(sources, targets, zooms)
+    tolerances = np.array([params.PROPOSAL_FRAME_TOLERANCE, params.PROPOSAL_TOLERANCE, params.PROPOSAL_SLOPE])
+    totals = np.zeros(len(pictures))
+    arrays = pairs.sources, pairs.targets, pairs.zooms, pairs.weights
+    consensus.support(*arrays, pictures, params.HYPOTHESES, tolerances, totals)
+    return totals
+
+
+def fit_similarity(pairs: Pairs, proposer: int) -> Similarity | None:
+    """The transform that one pair proposes, refined on those that agree. None if too few do."""
+    sources, targets, zooms = pairs.sources, pairs.targets, pairs.zooms
+    if len(sources) < params.LEAST_INLIERS:
+        return None
+    offsets = zooms[proposer] * (sources - sources[proposer])
+    errors = abs(offsets + targets[proposer] - targets)
+    lands_near = errors < params.PROPOSAL_TOLERANCE + params.PROPOSAL_SLOPE * abs(offsets)
+    is_inlier = lands_near & (abs(zooms / zooms[proposer] - 1) < params.PROPOSAL_FRAME_TOLERANCE)
     zoom = shift = 0j
     for tolerance in params.REFINING_TOLERANCES:
         if is_inlier.sum() < _LEAST_FITTED:
@@ -41,18 +70,6 @@ def fit_similarity(sources: Array, targets: Array, zooms: Array) -> Similarity |
         is_inlier = lands_near & frames_agree
     inliers = int(is_inlier.sum())
     return Similarity(zoom, shift, inliers) if inliers >= params.LEAST_INLIERS else None
-
-
-def _best_consensus(sources: Array, targets: Array, zooms: Array) -> Array:
-    """Which pairs support the best proposal. The tables have a row for each proposal and a column for each pair."""
-    proposing = np.s_[: params.HYPOTHESES, None]
-    offsets = zooms[proposing] * (sources - sources[proposing])
-    errors = abs(offsets + targets[proposing] - targets)
-    lands_near = errors < params.PROPOSAL_TOLERANCE + params.PROPOSAL_SLOPE * abs(offsets)
-    frames_agree = abs(zooms / zooms[proposing] - 1) < params.PROPOSAL_FRAME_TOLERANCE
-    supports = lands_near & frames_agree
-    best: Array = supports[supports.sum(axis=1).argmax()]
-    return best
 
 
 def _least_squares(sources: Array, targets: Array) -> tuple[complex, complex]:

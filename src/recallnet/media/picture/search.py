@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from recallnet._types import Array
+from recallnet.errors import UnreachableError
 from recallnet.matching.calibration import LEAST_P_VALUE, SURE
 from recallnet.matching.candidates import Candidate, Relation
 from recallnet.matching.pipeline import Query
@@ -12,9 +13,12 @@ from recallnet.media.picture import family
 from recallnet.media.picture import parameters as params
 from recallnet.media.picture.collection import Collection
 from recallnet.media.picture.cue import PictureCue
+from recallnet.media.picture.gallery import Gallery, Likeness
 from recallnet.media.picture.place import whole
 from recallnet.media.picture.plain import colour_difference, has_mark
+from recallnet.media.picture.thumbnails import ORIENTATIONS, Orientation
 from recallnet.media.picture.verify import Comparer, Comparison
+from recallnet.media.picture.votes import Votes
 from recallnet.media.picture.warp import Warp
 
 
@@ -44,30 +48,36 @@ class Search:
         self.collection = collection
         self.query = query
         self._cue = query.cue
-        self._comparer = Comparer(query.cue.pixels, collection.originals)
+        self.gallery = Gallery(collection)
+        self._comparer = Comparer(query.cue.pixels, collection)
+        self._voted: set[int] = set()  # The pictures that share the most keypoints with the cue.
+        self._tried: dict[tuple[int, bool], int] = {}  # The inliers with which each was proposed, mirrored or not.
         self._sure: list[Comparison] = []  # Each holds for any other item with the same file.
         self._neighbours: dict[Comparison, tuple[Array, Array]] = {}
 
     def proposals(self) -> Iterator[Proposal]:
-        """Pictures like the whole cue, then those that share its keypoints, then those of the best one's layout."""
-        query, features = self.query, self._cue.features
-        if features.is_featureless:
-            yield from (
-                SameColour(trigger) for trigger in sorted(self.collection.featureless) if self._is_open(trigger)
-            )
+        """Pictures like the whole cue or that share its keypoints, by ever dearer means; then the best one's layout."""
+        query, miniature = self.query, self._cue.miniature
+        if miniature.is_featureless:
+            yield from (SameColour(one) for one in self.gallery.of_same_shade(miniature) if self._is_open(one))
             if query.candidates:
                 return
-        count = params.CANDIDATES * (params.FILTER_WIDENING if query.filter.triggers is not None else 1)
-        alike = [one for one in self.collection.gallery.like(features.thumbnail, count) if self._is_open(one.trigger)]
-        wholes = (Lying(one.trigger, Warp.affine(one.corners, self._cue.pixels.size)) for one in alike)
-        if alike and alike[0].likeness > params.CLEAR_LIKENESS:
-            yield next(wholes)
-        yield from self._sharing_keypoints(mirrored=False)
-        if query.exhaustive or query.p_value > SURE:
-            yield from self._sharing_keypoints(mirrored=True)
-        for proposal in islice(wholes, params.CANDIDATES):
-            if query.p_value > SURE:
-                yield proposal
+        wholes = self._alike(ORIENTATIONS if query.exhaustive else ORIENTATIONS[:1])
+        yield from self._if_clear(wholes)
+        poll = params.POLL_FOR_COPIES if query.exhaustive else params.SHORT_POLL
+        yield from self._sharing_keypoints(poll, mirrored=False)
+        if query.exhaustive or not self._is_found():
+            yield from self._sharing_keypoints(poll, mirrored=True)
+        if not query.exhaustive and not self._is_found():
+            wholes += self._alike(ORIENTATIONS[1:])
+            yield from self._if_clear(wholes)
+            for mirrored in False, True:
+                if not self._is_found():
+                    yield from self._sharing_keypoints(params.LONG_POLL, mirrored=mirrored)
+        least = params.LEAST_COPY_LIKENESS if query.exhaustive else -1
+        for whole_one in wholes[: params.CANDIDATES]:
+            if whole_one.likeness > least and not self._is_found():
+                yield self._laid_whole(whole_one)
         yield from self._of_same_layout()
 
     def verify(self, proposal: Proposal) -> Candidate | None:
@@ -88,16 +98,20 @@ class Search:
         for known in self._sure:
             if known.trigger != trigger and self.collection.are_one_file(known.trigger, trigger):
                 return replace(known, trigger=trigger)
-        size = self.collection.features[trigger].full_size
-        comparison = self._comparer.compare(trigger, size, proposal.warp, proposal.keypoints)
-        if comparison and comparison.p_value(len(self.collection)) <= SURE:
+        comparison = self._comparer.compare(trigger, proposal.warp, proposal.keypoints)
+        if comparison and comparison.is_checked and comparison.p_value(len(self.collection)) <= SURE:
             self._sure.append(comparison)
         return comparison
 
     def best_of_each(self) -> list[Candidate]:
         """Each picture's best candidate, since it may have been laid over the cue in several ways."""
-        worst_first = sorted(self.query.candidates, key=lambda one: (-max(one.p_value, SURE), one.score))
+        candidates = [one for one in self.query.candidates if not self.is_outweighed(one.relation)]
+        worst_first = sorted(candidates, key=lambda one: (-max(one.p_value, SURE), one.score))
         return list({candidate.trigger: candidate for candidate in worst_first}.values())
+
+    def is_outweighed(self, relation: Relation) -> bool:
+        """Whether a fit is unchecked, though a picture that could be checked is sure. It is then no rival to that."""
+        return relation == Relation.UNCHECKED and self._is_found()
 
     def winner(self) -> Comparison | None:
         """The best of the comparisons that are least likely to be chance. None if no picture could be the cue's."""
@@ -108,37 +122,53 @@ class Search:
     def neighbours(self, comparison: Comparison) -> tuple[Array, Array]:
         """As `Gallery.distances`, without the picture whose own copies are being looked for."""
         if comparison not in self._neighbours:
-            triggers, distances = self.collection.gallery.distances(comparison.trigger, comparison.overlay)
+            triggers, distances = self.gallery.distances(comparison.trigger, comparison.overlay, self._voted)
             is_other = triggers != self._own()
             self._neighbours[comparison] = triggers[is_other], distances[is_other]
         return self._neighbours[comparison]
 
-    def _sharing_keypoints(self, *, mirrored: bool) -> Iterator[Lying]:
+    def _alike(self, orientations: list[Orientation]) -> list[Likeness]:
+        return self.gallery.like(self._cue.miniature.thumbnail, orientations, self.query.filter, self._own())
+
+    def _if_clear(self, wholes: list[Likeness]) -> Iterator[Lying]:
+        """Put the likest first, and take it out to be tried at once if it is very like the cue."""
+        wholes.sort(key=lambda one: -one.likeness)
+        if wholes and wholes[0].likeness > params.CLEAR_LIKENESS:
+            yield self._laid_whole(wholes.pop(0))
+
+    def _laid_whole(self, likeness: Likeness) -> Lying:
+        return Lying(likeness.trigger, Warp.affine(likeness.corners, self._cue.pixels.size))
+
+    def _is_found(self) -> bool:
+        """Whether the cue surely lies in a picture that could be checked."""
+        return any(one.p_value <= SURE and one.relation != Relation.UNCHECKED for one in self.query.candidates)
+
+    def _sharing_keypoints(self, poll: params.Poll, *, mirrored: bool) -> Iterator[Lying]:
         """The pictures with the most votes. Once one fits, few others are tried, unless they prove to be copies."""
-        query, features = self.query, self._cue.features
-        count = params.EXHAUSTIVE_CANDIDATES if query.exhaustive else params.VOTED_CANDIDATES
-        is_found = not query.exhaustive and any(
-            one.p_value <= SURE and one.relation == Relation.COPY for one in query.candidates
-        )
-        allowed = query.filter.triggers
-        if allowed is not None and len(allowed) <= count:  # Placing so few is quicker than a vote.
-            votes = dict.fromkeys([trigger for trigger in allowed.tolist() if trigger in self.collection.features], 1.0)
-        else:
-            votes = self.collection.keypoints.votes(features, count, mirrored=mirrored, is_found=is_found)
-        most_votes = max((votes[one] for one in votes if one != self._own()), default=0)
-        least_votes = params.RUNNER_UP_VOTES * most_votes
-        for trigger in islice((trigger for trigger in votes if trigger in query.filter), count):
-            others = sum(candidate.relation != Relation.COPY for candidate in query.candidates)
-            if query.p_value <= SURE and (votes[trigger] < least_votes or others >= params.MOST_VOTED_OTHERS):
+        query = self.query
+        keypoints = self._cue.keypoints if poll.is_thorough else self._cue.coarse_keypoints
+        votes = Votes(self.collection.library, keypoints, poll, query.filter, mirrored=mirrored)
+        totals = {trigger: total for trigger, total in votes.totals.items() if trigger != self._own()}
+        most_votes = max(totals.values(), default=0)
+        self._voted.update(one for one, total in totals.items() if total >= params.NEIGHBOUR_VOTES * most_votes)
+        for trigger, total in islice(totals.items(), poll.candidates):
+            others = sum(one.relation not in (Relation.COPY, Relation.UNCHECKED) for one in query.candidates)
+            is_outvoted = total < params.RUNNER_UP_VOTES * most_votes
+            if query.p_value <= SURE and (is_outvoted or others >= params.MOST_VOTED_OTHERS):
                 return
-            if self._is_open(trigger):
-                stored = self.collection.features[trigger]
-                or_guess = query.p_value > SURE and votes[trigger] == most_votes
-                placing = self.collection.keypoints.place(
-                    features, trigger, stored, mirrored=mirrored, or_guess=or_guess
-                )
-                if placing:
-                    yield Lying(trigger, Warp.affine(placing.corners, self._cue.pixels.size), placing.inliers)
+            or_guess = poll.is_thorough and query.p_value > SURE and total == most_votes
+            transform = votes.transform(trigger, or_guess=or_guess)
+            if transform and self._is_worth_trying(trigger, mirrored, transform.inliers):
+                extents = self._cue.miniature.extent, self.collection.miniature(trigger).extent
+                placing = votes.placing(transform, *extents)
+                yield Lying(trigger, Warp.affine(placing.corners, self._cue.pixels.size), placing.inliers)
+
+    def _is_worth_trying(self, trigger: int, mirrored: bool, inliers: int) -> bool:
+        """Whether a picture is open, and has more inliers than when it was last proposed. Notes that it is proposed."""
+        if inliers <= self._tried.get((trigger, mirrored), 0):
+            return False
+        self._tried[trigger, mirrored] = inliers
+        return self._is_open(trigger) or any(one.relation == Relation.UNCHECKED for one in self.query.candidates)
 
     def _of_same_layout(self) -> Iterator[Lying]:
         """Once the cue lies in one picture, the thumbnails show whether another of that layout fits it better."""
@@ -159,15 +189,19 @@ class Search:
 
     def _by_colour(self, trigger: int) -> Candidate | None:
         """Featureless pictures have no detail to compare, so they are the same only if all their colours are."""
-        cue, stored = self._cue, self.collection.features[trigger]
-        difference = colour_difference(cue.features, stored)
+        cue, stored = self._cue.miniature, self.collection.miniature(trigger)
+        difference = colour_difference(cue, stored)
         if difference > params.SAME_COLOUR:
             return None
-        scale = min(1, cue.pixels.width / stored.full_size[0])
-        if has_mark(cue.pixels, self.collection.originals.get(trigger, stored.full_size, scale).pixels):
-            return None
-        score = -difference - params.SIZE_PENALTY * (cue.features.full_size != stored.full_size)
-        return Candidate(trigger, score, LEAST_P_VALUE, whole(stored.full_size), Relation.COPY)
+        relation = Relation.COPY
+        scale = min(1, self._cue.pixels.width / stored.full_size[0])
+        try:
+            if has_mark(self._cue.pixels, self.collection.originals.get(trigger, stored.full_size, scale).pixels):
+                return None
+        except UnreachableError:
+            relation = Relation.UNCHECKED
+        score = -difference - params.SIZE_PENALTY * (cue.full_size != stored.full_size)
+        return Candidate(trigger, score, LEAST_P_VALUE, whole(stored.full_size), relation)
 
     def _own(self) -> int | None:
         """The stored picture whose copies are being looked for, if any."""

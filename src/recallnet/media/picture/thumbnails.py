@@ -49,11 +49,6 @@ def gist(thumbnail: Array) -> Array:
     return levels.clip(0, 255).astype(np.uint8)
 
 
-def gist_correlation(distance: float) -> float:
-    """That of two gists at this Euclidean distance."""
-    return 1 - distance**2 / (2 * _GIST_DEVIATION**2 * params.GIST_SIDE**2)
-
-
 def trimmed(thumbnail: Array, trim: float) -> Array:
     """The thumbnail of the picture with this share cut off each side."""
     if not trim:

@@ -6,12 +6,15 @@ from functools import partial
 
 from PIL.Image import Image
 
+from recallnet.errors import UnreachableError
 from recallnet.matching.calibration import SURE
 from recallnet.matching.candidates import Candidate, Ranking, Relation
 from recallnet.media.picture import family
 from recallnet.media.picture import parameters as params
+from recallnet.media.picture.collection import Collection
 from recallnet.media.picture.decode import reduced
 from recallnet.media.picture.originals import Originals
+from recallnet.media.picture.plain import colour_difference
 from recallnet.media.picture.search import Lying, Search
 from recallnet.media.picture.verify import Comparer, Comparison
 from recallnet.media.picture.warp import Warp
@@ -50,7 +53,7 @@ def decide(search: Search) -> Ranking:
 
 def _standing(search: Search, winner: Comparison, compared: list[Comparison]) -> family.Standing:
     telling = [one for one in compared if _is_telling(search, one, winner)]
-    return family.standing(winner, telling, partial(_are_twins, search.collection.originals, winner))
+    return family.standing(winner, telling, partial(_are_twins, search.collection, winner))
 
 
 def _could_win(search: Search, one: Comparison, winner: Comparison) -> bool:
@@ -78,12 +81,12 @@ def _look_alikes(search: Search, winner: Comparison, known: dict[int, Comparison
     room = params.RIVALS
     for trigger in triggers[triggers != winner.trigger][: params.MOST_MATCHES].tolist():
         one = known.get(trigger)
-        if one is None and search.collection.gallery.could_share_layout(winner.trigger, trigger):
-            one = search.compare(Lying(trigger, winner.rough))
+        if one is None and search.gallery.could_share_layout(winner.trigger, trigger):
+            one = _laid_like(search, winner, trigger)
             found += [one] if one else []
         # Only a cue that shows most of them proves that the pictures themselves are copies.
-        is_another_copy = one and one.overlay.is_copy and one.overlay.stored_share > params.CONTAINED
-        room -= not (is_another_copy or (one and one.overlay is winner.overlay))
+        is_another_copy = one and one.is_checked and one.overlay.is_copy and one.overlay.stored_share > params.CONTAINED
+        room -= not (is_another_copy or (one and search.collection.are_one_file(trigger, winner.trigger)))
         if not room:
             break
     return found
@@ -93,32 +96,45 @@ def _witnesses(search: Search, winner: Comparison, known: set[int]) -> list[Comp
     """Compare some far members of the family. The nearest ones may all agree in a place where the family varies."""
     triggers, _ = search.neighbours(winner)
     far = {int(triggers[min(rank, len(triggers) - 1)]) for rank in params.WITNESS_RANKS} - known
-    gallery = search.collection.gallery
+    gallery = search.gallery
     members = [trigger for trigger in sorted(far) if gallery.could_share_layout(winner.trigger, trigger)]
-    return [one for trigger in members if (one := search.compare(Lying(trigger, winner.rough)))]
+    return [one for trigger in members if (one := _laid_like(search, winner, trigger))]
 
 
-def _are_twins(originals: Originals, first: Comparison, second: Comparison) -> bool:
+def _laid_like(search: Search, winner: Comparison, trigger: int) -> Comparison | None:
+    one = search.compare(Lying(trigger, winner.rough))
+    return None if one is None or search.is_outweighed(one.relation) else one
+
+
+def _are_twins(collection: Collection, first: Comparison, second: Comparison) -> bool:
     """Whether two stored pictures that the cue lies in are copies of one another."""
-    if first.overlay is second.overlay:  # They are one file.
+    if collection.are_one_file(first.trigger, second.trigger):
         return True
-    pixels = _at_most(params.COMPARED_PIXELS, originals, first.trigger, first.size)
+    try:
+        pixels = _at_most(params.COMPARED_PIXELS, collection.originals, first.trigger, first.size)
+    except UnreachableError:
+        # Thumbnails cannot tell look-alikes apart, but those have one size.
+        miniatures = collection.miniatures([first.trigger, second.trigger])
+        return first.size != second.size and colour_difference(*miniatures) <= params.RESIZED_DIFFERENCE
     warp = Warp.affine(first.overlay.warp.corners_in(second.overlay.warp), pixels.size)
     if warp is None:
         return False
-    comparison = Comparer(pixels, originals).compare(second.trigger, second.size, warp)
-    return comparison is not None and comparison.overlay.is_copy
+    comparison = Comparer(pixels, collection).compare(second.trigger, warp)
+    return comparison is not None and comparison.is_checked and comparison.overlay.is_copy
 
 
 def _on_closer_look(search: Search, copy: Comparison) -> Relation:
     """What a stored cue is to a picture that it seemed to copy, if both have more pixels than were compared."""
     cue, originals = search.query.cue, search.collection.originals
     assert cue.trigger is not None
-    size = search.collection.features[cue.trigger].full_size
+    size = cue.miniature.full_size
     if cue.pixels.size == size or math.prod(copy.size) * copy.overlay.stored_share < math.prod(cue.pixels.size):
         return Relation.COPY
-    pixels = _at_most(params.CONFIRMED_PIXELS, originals, cue.trigger, size)
-    closer = Comparer(pixels, originals).compare(copy.trigger, copy.size, copy.overlay.warp)
+    try:
+        pixels = _at_most(params.CONFIRMED_PIXELS, originals, cue.trigger, size)
+    except UnreachableError:
+        return Relation.UNCHECKED
+    closer = Comparer(pixels, search.collection).compare(copy.trigger, copy.overlay.warp)
     return closer.relation if closer else Relation.ALTERED
 
 

@@ -1,5 +1,6 @@
 """Compare a cue with one stored picture, on their aligned pixels."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,13 +9,14 @@ from PIL import Image
 
 from recallnet._kernels.overlay import CELL
 from recallnet._types import Array
+from recallnet.errors import UnreachableError
 from recallnet.matching.calibration import LEAST_P_VALUE
 from recallnet.matching.candidates import Fit, Relation
 from recallnet.media.picture import parameters as params
 from recallnet.media.picture.align import align
 from recallnet.media.picture.canvas import Canvases
 from recallnet.media.picture.changes import Overlay, compare
-from recallnet.media.picture.originals import Originals
+from recallnet.media.picture.collection import Collection
 from recallnet.media.picture.place import Place
 from recallnet.media.picture.pyramid import Pyramid
 from recallnet.media.picture.warp import CORNERS, Warp, stretched
@@ -33,6 +35,7 @@ class Comparison(Fit):
     overlay: Overlay
     keypoints: int
     goes_beyond: bool  # Whether the cue shows more than a plain fill past the stored picture's edges.
+    is_checked: bool  # False if the picture's file was not to be had, so that its thumbnail stood in for it.
 
     # Each is one event, and is equal only to itself.
     __eq__ = object.__eq__
@@ -51,11 +54,14 @@ class Comparison(Fit):
     @property
     def is_equal(self) -> bool:
         """Whether the cue has the very pixels of the whole picture."""
-        return self.overlay.difference < params.EQUAL_PIXELS and self.overlay.is_copy and self._is_whole()
+        overlay = self.overlay
+        return self.is_checked and overlay.difference < params.EQUAL_PIXELS and overlay.is_copy and self._is_whole()
 
     @property
     def relation(self) -> Relation:
         """What the cue is to this picture, if it is accepted."""
+        if not self.is_checked:
+            return Relation.UNCHECKED
         return Relation.COPY if self.overlay.is_copy and not self._lacking() else Relation.ALTERED
 
     @property
@@ -68,7 +74,8 @@ class Comparison(Fit):
         """
         overlay = self.overlay
         bound = np.inf if self._is_whole() else params.EVIDENCE_A_CORNER * overlay.corners
-        vouched = params.EVIDENCE_A_KEYPOINT * self.keypoints if overlay.is_copy and self.keypoints else -np.inf
+        may_vouch = self.keypoints and (overlay.is_copy or not self.is_checked)
+        vouched = params.EVIDENCE_A_KEYPOINT * self.keypoints if may_vouch else -np.inf
         return max(min(overlay.evidence, bound), vouched)
 
     def p_value(self, count: int) -> float:
@@ -82,7 +89,7 @@ class Comparison(Fit):
         warp = self.overlay.warp
         corners = stretched(warp(CORNERS), *self.size).tolist()
         outline = tuple((round(corner.real, 1) + 0, round(corner.imag, 1) + 0) for corner in corners)
-        changes = self.overlay.boxes(self.size) + self._lacking()
+        changes = self.overlay.boxes(self.size) + self._lacking() if self.is_checked else ()
         return Place(outline, warp.area < 0, self.keypoints, changes=changes)
 
     def _is_whole(self) -> bool:
@@ -107,13 +114,29 @@ class Comparison(Fit):
 class Comparer:
     """Lays stored pictures over one cue."""
 
-    def __init__(self, cue: Image.Image, originals: Originals) -> None:
+    def __init__(self, cue: Image.Image, collection: Collection) -> None:
         self._cue = cue
-        self._originals = originals
+        self._collection = collection
         self._canvases: Canvases | None = None  # The last, which every picture of one layout shares.
 
-    def compare(self, trigger: int, size: tuple[int, int], rough: Warp, keypoints: int = 0) -> Comparison | None:
-        """Align a stored picture of this size with the cue, and compare the two. None if they are unrelated."""
+    def compare(self, trigger: int, rough: Warp, keypoints: int = 0) -> Comparison | None:
+        """Align a stored picture with the cue, and compare the two. None if they are unrelated."""
+        miniature = self._collection.miniature(trigger)
+        size = miniature.full_size
+        is_checked = True
+        originals = self._collection.originals
+        try:
+            overlay = self._overlay(size, rough, lambda scale: originals.get(trigger, size, scale).pixels)
+        except UnreachableError:
+            is_checked = False
+            stand_in = Image.fromarray(miniature.thumbnail).resize(params.STAND_IN_SIZE, Image.Resampling.BICUBIC)
+            overlay = self._overlay(stand_in.size, rough, lambda _: stand_in.convert("RGB"))
+        if overlay is None:
+            return None
+        return Comparison(trigger, size, rough, overlay, keypoints, self._goes_beyond(overlay.warp), is_checked)
+
+    def _overlay(self, size: tuple[int, int], rough: Warp, at_scale: Callable[[float], Image.Image]) -> Overlay | None:
+        """`at_scale` gives the stored picture, whose full size is `size`, with at least a share of its width."""
         scales = _scales(rough, self._cue.size, size)
         if scales is None:
             return None
@@ -122,16 +145,13 @@ class Comparer:
         part = stretched(stop - start, size[0] * scale_x, size[1] * scale_y)
         if min(part.real, part.imag) < params.LEAST_CANVAS_SIDE or part.real * part.imag > params.MOST_DECODED_PIXELS:
             return None
-        pixels = self._originals.get(trigger, size, max(scale_x, scale_y) * params.SAME_SCALE).pixels
+        pixels = at_scale(max(scale_x, scale_y) * params.SAME_SCALE)
         stored = Pyramid(pixels, start, stop, (round(part.real), round(part.imag)))
         if self._canvases is None or self._canvases.key != (rough.start, rough.stop, canvas_size):
             self._canvases = Canvases(self._cue, rough, canvas_size)
 
         alignment = align(self._canvases, stored, rough.for_canvas(canvas_size))
-        overlay = None if alignment is None else compare(alignment, self._canvases, stored)
-        if overlay is None:
-            return None
-        return Comparison(trigger, size, rough, overlay, keypoints, self._goes_beyond(overlay.warp))
+        return None if alignment is None else compare(alignment, self._canvases, stored)
 
     def _goes_beyond(self, warp: Warp) -> bool:
         if not _is_outside(warp(CORNERS)).any():

@@ -1,19 +1,23 @@
-"""The stored pictures' keypoints: which pictures share a cue's, and where."""
+"""Which stored pictures share a cue's keypoints, and where.
+
+This is an inverted file with Hamming embedding (Jégou, Douze and Schmid, 2008, "Hamming embedding and weak geometric
+consistency for large scale image search"). Each posting holds its keypoint's position and frame, so the geometry is
+checked in full for every picture that gets a vote.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from recallnet._kernels.keypoints import DESCRIPTOR
 from recallnet._types import Array
+from recallnet.matching.filters import Filter
+from recallnet.matching.library import Library
+from recallnet.matching.words import Hits, Probes
 from recallnet.media.picture import parameters as params
-from recallnet.media.picture.features import PictureFeatures
-from recallnet.media.picture.ransac import Similarity, fit_similarity
-from recallnet.media.picture.warp import stretched
-from recallnet.search.nearest import nearest
-from recallnet.search.patterns import Patterns
-
-_LEAST_VOTE = 1e-6  # So that owning a neighbour at all counts for something.
+from recallnet.media.picture.features import Keypoints
+from recallnet.media.picture.ransac import Pairs, Similarity, fit_similarity, support
+from recallnet.media.picture.warp import CORNERS, stretched
+from recallnet.media.picture.words import KEYPOINTS, project_descriptors, unpack_keypoints
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,94 +28,75 @@ class Placing:
     inliers: int
 
 
-class Keypoints:
-    """Holds every descriptor as a row for exact search. They are numbered as they come, and no number is used again."""
+class Votes:
+    """One round of voting. `totals` has the pictures that got any, with the most first."""
 
-    def __init__(self) -> None:
-        self._descriptors = Patterns(np.dtype(np.uint8), DESCRIPTOR)
-        self._numbers: dict[int, range] = {}  # By trigger.
-        self._owners: list[int] = []  # Every trigger that was added,
-        self._starts = [0]  # and its first number. The last is the next that is free.
+    def __init__(
+        self, library: Library, keypoints: Keypoints, poll: params.Poll, allowed: Filter, *, mirrored: bool
+    ) -> None:
+        self._mirrored = mirrored
+        voters = _voters(keypoints)[: poll.voters]
+        seen = (keypoints.mirrored() if mirrored else keypoints)[voters]
+        postings = len(library) * params.LEAST_KEYPOINTS
+        probes = Probes.around(project_descriptors(seen.descriptors), postings, poll.probes)
+        hits = library.nearest(KEYPOINTS, probes, poll.neighbours, params.MOST_KEYPOINT_DISTANCE, allowed)
+        weights = _weights(hits, poll.neighbours)
+        kept = _one_to_one(hits)
+        hits = hits[kept]
+        positions, frames = unpack_keypoints(hits.values)
+        self._triggers = hits.triggers
+        self._pairs = Pairs(seen.positions[hits.rows], positions, frames / seen.frames[hits.rows], weights[kept])
+        self._support = support(self._pairs, hits.triggers)
 
-    def reserve(self, pictures: int) -> None:
-        """Growing the descriptors step by step would hold two copies of them."""
-        self._descriptors.reserve(len(self._descriptors) + pictures * params.LEAST_KEYPOINTS)
+        best_first = np.argsort(-self._support, kind="stable")
+        firsts = best_first[np.sort(np.unique(hits.triggers[best_first], return_index=True)[1])]
+        firsts = firsts[: params.VOTED_NEIGHBOURS]
+        self.totals: dict[int, float] = dict(zip(hits.triggers[firsts].tolist(), self._support[firsts], strict=True))
 
-    def add(self, trigger: int, descriptors: Array) -> None:
-        """Take in one picture's."""
-        start = self._starts[-1]
-        self._numbers[trigger] = range(start, start + len(descriptors))
-        self._owners.append(trigger)
-        self._starts.append(start + len(descriptors))
-        self._descriptors.add(self._numbers_of(trigger), descriptors)
-
-    def remove(self, triggers: list[int]) -> None:
-        """Drop these pictures'."""
-        self._descriptors.remove(np.concatenate([self._numbers_of(trigger) for trigger in triggers]))
-        for trigger in triggers:
-            del self._numbers[trigger]
-
-    def votes(self, cue: PictureFeatures, count: int, *, mirrored: bool, is_found: bool) -> dict[int, float]:
-        """The pictures that own the nearest neighbours of the cue's descriptors, with the most votes first.
-
-        A neighbour's vote grows with how much nearer it is than the last one found, as in Lowe's ratio test. So a
-        keypoint that many pictures share has no say. The vote is the square of the log of that ratio, which is tuned.
-
-        If the cue `is_found` already, the vote is only for further matches, and has the fewest voters.
-        """
-        if not len(cue.keypoints) or not len(self._descriptors):
-            return {}
-        voters = cue.descriptors(mirrored=mirrored)[self._voters(cue)[: params.LEAST_VOTERS if is_found else None]]
-        # These rows are named by their descriptor numbers, where other `Patterns` have triggers.
-        numbers, distances = nearest(self._descriptors, voters, count, "euclidean")
-        distances = distances + params.DISTANCE_FLOOR
-        votes = np.log(distances[:, -1:] / distances) ** 2 + _LEAST_VOTE
-        places, place_of_vote = np.unique(np.searchsorted(self._starts, numbers, "right") - 1, return_inverse=True)
-        totals = np.bincount(place_of_vote.reshape(-1), votes.reshape(-1))
-        return {self._owners[places[i]]: float(totals[i]) for i in np.argsort(-totals, kind="stable").tolist()}
-
-    def place(
-        self, cue: PictureFeatures, trigger: int, stored: PictureFeatures, *, mirrored: bool, or_guess: bool
-    ) -> Placing | None:
+    def transform(self, trigger: int, *, or_guess: bool) -> Similarity | None:
         """The place, scale and angle on which the most keypoints agree, for any crop, turn or zoom.
 
-        If too few agree, `or_guess` takes those of the closest pair. A small, smooth crop may have no other.
+        If too few agree, `or_guess` takes those of the best pair. A small, smooth crop may have no other.
         """
-        if not len(cue.keypoints) or not len(stored.keypoints):
-            return None
-        positions, frames, corners = cue.positions, cue.frames, cue.corners
-        if mirrored:
-            positions, frames, corners = positions.conj(), frames.conj(), corners.conj()
-        own, partners = _pair_up(cue.descriptors(mirrored=mirrored), self._descriptors.of(self._numbers_of(trigger)))
-        sources, targets, zooms = positions[own], stored.positions[partners], stored.frames[partners] / frames[own]
-        transform = fit_similarity(sources, targets, zooms)
+        own = slice(*self._triggers.searchsorted([trigger, trigger + 1]))
+        pairs = self._pairs[own]
+        best = int(self._support[own].argmax())
+        transform = fit_similarity(pairs, best)
         if transform is None and or_guess:
-            transform = Similarity(zooms[0], targets[0] - zooms[0] * sources[0], inliers=1)
-        if transform is None:
-            return None
-        corners = corners * transform.zoom + transform.shift
-        return Placing(stretched(corners, 1 / stored.extent.real, 1 / stored.extent.imag), transform.inliers)
+            return Similarity(pairs.zooms[best], pairs.targets[best] - pairs.zooms[best] * pairs.sources[best], 1)
+        return transform
 
-    def _voters(self, cue: PictureFeatures) -> Array:
-        """Which of the cue's keypoints vote.
-
-        Coarse ones come first: a crop is seen larger than in its original, which kept only its coarser keypoints.
-        """
-        affordable = params.VOTING_BUDGET / len(self._descriptors)
-        count = int(np.clip(affordable, params.LEAST_VOTERS, params.MOST_VOTERS))
-        turns = cue.keypoints["fineness"] + np.arange(len(cue.keypoints)) / params.PLACES_A_SCALE_STEP
-        return np.argsort(turns, kind="stable")[:count]
-
-    def _numbers_of(self, trigger: int) -> Array:
-        return np.arange(self._numbers[trigger].start, self._numbers[trigger].stop)
+    def placing(self, transform: Similarity, cue_extent: complex, stored_extent: complex) -> Placing:
+        """What a transform means for two pictures with these bottom right corners."""
+        corners = stretched(CORNERS, cue_extent.real, cue_extent.imag)
+        corners = (corners.conj() if self._mirrored else corners) * transform.zoom + transform.shift
+        return Placing(stretched(corners, 1 / stored_extent.real, 1 / stored_extent.imag), transform.inliers)
 
 
-def _pair_up(descriptors: Array, stored_descriptors: Array) -> tuple[Array, Array]:
-    """Keypoints of the cue and their nearest stored ones, closest first. No stored one is used twice."""
-    stored = Patterns(np.dtype(np.uint8), DESCRIPTOR)
-    stored.add(np.arange(len(stored_descriptors)), stored_descriptors)
-    neighbours, distances = nearest(stored, descriptors, 1, "euclidean")
-    closest_first = np.argsort(distances[:, 0], kind="stable")
-    first_uses = np.unique(neighbours[closest_first, 0], return_index=True)[1]
-    kept = closest_first[np.sort(first_uses)][: params.MOST_PAIRS]
-    return kept, neighbours[kept, 0]
+def _voters(keypoints: Keypoints) -> Array:
+    """The order in which a cue's keypoints vote.
+
+    Coarse ones come first: a crop is seen larger than in its original, which kept only its coarser keypoints.
+    """
+    octaves = -np.log2(abs(keypoints.frames))
+    return np.argsort(octaves + np.arange(len(keypoints)) / params.PLACES_AN_OCTAVE, kind="stable")
+
+
+def _weights(hits: Hits, neighbours: int) -> Array:
+    """A hit's vote grows with how much nearer it is than the last that its keypoint found, as in Lowe's ratio test.
+
+    So a keypoint that many pictures share has little say.
+    """
+    counts = np.bincount(hits.rows)
+    lasts = np.where(counts == neighbours, hits.distances[counts.cumsum() - 1], params.MOST_KEYPOINT_DISTANCE)
+    ratios = (lasts[hits.rows] + params.DISTANCE_FLOOR) / (hits.distances + params.DISTANCE_FLOOR)
+    weights: Array = np.log(ratios) ** 2 + params.LEAST_VOTE
+    return weights
+
+
+def _one_to_one(hits: Hits) -> Array:
+    """The hits by picture, nearest first, with no keypoint of the cue or of a picture used twice between the two."""
+    kept = np.lexsort((hits.distances, hits.triggers))
+    for keypoints in hits.rows, hits.values:
+        kept = kept[np.sort(np.unique(hits.triggers[kept] << 32 | keypoints[kept], return_index=True)[1])]
+    return kept

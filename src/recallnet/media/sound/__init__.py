@@ -22,7 +22,7 @@ from recallnet.matching.source import Source
 from recallnet.media.sound import containers
 from recallnet.media.sound.decode import Piece, decode, pieces
 from recallnet.media.sound.features import WAVEFORM, extract, unpack_spectrogram, unpack_waveform
-from recallnet.media.sound.parameters import RATE
+from recallnet.media.sound.parameters import MOST_OVERHANG, RATE
 from recallnet.media.sound.samples import UNKNOWN_RATE, Sound
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
     from recallnet.media.sound.excerpt import Excerpt
 
+_SAME_RATE = 1.05  # Chosen by hand, for the header of a short part. Bytes a second within this factor are as many.
 _MOST_CHANNELS = 2  # An array with a side this short is a sound. A broader one is a picture.
 
 
@@ -88,6 +89,15 @@ class SoundMedium(FileMedium):
             from recallnet.media.sound.index import SoundIndex
 
         return SoundIndex(read)
+
+    def surplus(self, source: Source, kept: Source, fit: Excerpt) -> str:
+        """More time, or more bytes a second. Only one channel is compared, and only up to 4 kHz."""
+        seconds, kept_seconds = (sum(len(piece.samples) for piece in self.decode(one)) / RATE for one in (source, kept))
+        if seconds > fit.end - fit.start + MOST_OVERHANG / RATE:
+            return "it is longer"
+        if len(source.read()) / seconds > _SAME_RATE * len(kept.read()) / kept_seconds:
+            return "it has more bytes a second, and may be finer"
+        return ""
 
     def as_wav(self, source: Source, seconds: float) -> bytes:
         """The sound itself."""

@@ -28,7 +28,6 @@ class TextMedium(FileMedium):
     """A text's features are the text itself in UTF-8, which is also how a net of text stores its values."""
 
     name = "text"
-    version = None  # Decoding a text file again is as quick as reading a second copy of it.
     net_kinds = ("text",)
     identifies_items = False
 
