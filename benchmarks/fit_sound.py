@@ -18,7 +18,7 @@ from recallnet.matching.filters import EVERYTHING
 from recallnet.media import table
 from recallnet.media.sound import parameters as params
 from recallnet.media.sound.cue import Heard
-from recallnet.media.sound.index import match_waveforms
+from recallnet.media.sound.search import match_waveforms
 from recallnet.media.sound.significance import Strangers
 from recallnet.media.sound.verify import Match
 

@@ -14,11 +14,17 @@ import numpy as np
 import scipy.linalg
 import spoil_media
 from common import DATA
+from inputs import samples_of
 from PIL import Image, ImageFilter
+from sound_families import tune
 
 import recallnet as rn
 from recallnet.matching.words import BITS
 from recallnet.media.picture import PictureMedium, features
+from recallnet.media.sound import parameters as sound
+from recallnet.media.sound.cue import Heard
+from recallnet.media.sound.features import band_power
+from recallnet.media.sound.words import patches
 
 RIDGE = 0.05  # Of the mean variance of damage. It keeps a direction that this damage happens to spare from winning.
 
@@ -66,7 +72,33 @@ def picture_pairs(first=0, stop=100):
     return np.concatenate(before).astype(float), np.concatenate(after).astype(float)
 
 
-MEDIA = {"picture": picture_pairs}
+def damaged_sound(samples, rng):
+    """The same moments under noise, a codec or a change of speed. The samples are at 8 kHz."""
+    kind = rng.integers(4)
+    if kind == 0:
+        return np.pad(spoil_media.resampled(samples, rng.uniform(0.98, 1.02)), (0, len(samples) // 40))[: len(samples)]
+    if kind == 1:
+        return spoil_media.reverberant(samples, 8000, rng)[: len(samples)]
+    return spoil_media.noisy(samples, rng.uniform(0, 20), rng)
+
+
+def sound_pairs():
+    """Patches of the speakers george and lucas and of generated tunes, and the same as a cue would have them."""
+    rng = np.random.default_rng(0)
+    clips = [samples_of(path) for name in ("george", "lucas") for path in sorted((DATA / "fsdd").glob(f"*{name}*"))]
+    before, after = [], []
+    for samples in 4 * [*clips, *(tune(rng) for _ in range(100))]:
+        stored = band_power(samples.astype(np.float32)) ** sound.COMPRESSION
+        late = int(rng.integers(-sound.HOP // 2, sound.HOP // 2))  # A cue's frames seldom start where stored ones do.
+        heard = Heard.of(np.roll(damaged_sound(samples, rng), late).astype(np.float32))
+        window = heard.windows()[0]
+        frames = np.arange(window.start, window.stop - sound.PATCH_FRAMES + 1)
+        before.append(patches(stored, frames))
+        after.append(patches(heard.levels, frames))
+    return np.concatenate(before).astype(float), np.concatenate(after).astype(float)
+
+
+MEDIA = {"picture": picture_pairs, "sound": sound_pairs}
 
 if __name__ == "__main__":
     for medium in sys.argv[1:] or MEDIA:

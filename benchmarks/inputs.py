@@ -1,6 +1,7 @@
 """The inputs of the speed table. But for MNIST and Fashion-MNIST, nothing was tuned on any of them."""
 
 import subprocess
+import wave
 from functools import cache
 from itertools import zip_longest
 from pathlib import Path
@@ -20,6 +21,11 @@ def photo_patches(count, folder="train", side=28, seed=0):
         windows = np.lib.stride_tricks.sliding_window_view(np.asarray(Image.open(path).convert("L")), (side, side))
         places = rng.choice(windows.shape[0] * windows.shape[1], len(range(i, count, len(paths))), replace=False)
         yield windows[np.unravel_index(places, windows.shape[:2])]
+
+
+def samples_of(path):
+    with wave.open(str(path)) as file:
+        return np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768
 
 
 def bible_lines():

@@ -6,7 +6,6 @@ text. Here the cues come from the other photographs, the other speakers and the 
 """
 
 import time
-import wave
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ import figures
 import numpy as np
 import spoil_media
 from common import DATA, in_scratch_folder, once, percent, seconds, timed
-from inputs import bible_lines
+from inputs import bible_lines, samples_of
 from peers import LogMel, RootSift
 from PIL import Image
 from rapidfuzz import fuzz, process
@@ -110,11 +109,6 @@ def learning():
     theirs = once(lambda: [peer.learn(path) for path in stored])
     batch = once(lambda: rn.Memory().learn_many({"photo": stored}))
     yield "481 x 321", *(1e3 * spent / len(stored) for spent in (one_by_one, batch, theirs))
-
-
-def samples_of(path):
-    with wave.open(str(path)) as file:
-        return np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768
 
 
 def sounds():

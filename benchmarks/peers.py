@@ -97,6 +97,39 @@ class RootSift:
         return likeness.argmax(), likeness.max()
 
 
+class InvertedSift(RootSift):
+    """The same keypoints in faiss's IVF-PQ, with 4-bit codes that are scanned by SIMD. RANSAC checks the best few."""
+
+    def __init__(self, paths):
+        super().__init__()
+        found = [self.features(self.open(path)) for path in paths]
+        self.places = np.concatenate([places for places, _ in found if len(places)])
+        self.owners = np.repeat(np.arange(len(found)), [len(places) for places, _ in found])
+        descriptors = np.concatenate([descriptors for _, descriptors in found])
+        self.index = faiss.index_factory(128, "IVF4096_HNSW32,PQ32x4fs")
+        self.index.train(descriptors[:: max(1, len(descriptors) // 160_000)])
+        self.index.add(descriptors)
+
+    def recall(self, picture, nprobe, zoom):
+        """The best picture and its inliers. A small crop has few keypoints, unless it is enlarged by `zoom` first."""
+        places, descriptors = self.features(picture if zoom == 1 else spoil_media.scaled(picture, zoom))
+        if not len(descriptors):
+            return None, 0
+        self.index.nprobe = nprobe
+        ids = self.index.search(descriptors, 2)[1]
+        rows, columns = np.nonzero(ids >= 0)
+        ids = ids[rows, columns]
+        owners, votes = np.unique(self.owners[ids], return_counts=True)
+        best = None, 0
+        for owner in owners[np.argsort(-votes)[:3]]:
+            pairs = self.owners[ids] == owner
+            if pairs.sum() > max(best[1], 2):
+                inliers = cv2.estimateAffinePartial2D(places[rows[pairs]], self.places[ids[pairs]])[1].ravel() > 0
+                count = len(np.unique(self.places[ids[pairs]][inliers], axis=0))
+                best = max(best, (owner, count), key=lambda pair: pair[1])
+        return best
+
+
 class LogMel:
     """Sliding correlation of log spectrograms with a raised floor."""
 

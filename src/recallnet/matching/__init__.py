@@ -10,7 +10,7 @@ from recallnet.matching.candidates import Candidate, Fit, Relation
 from recallnet.matching.filters import Filter
 from recallnet.matching.library import Library
 from recallnet.matching.medium import Claim, Clue, Features, FileMedium, UnsearchableError
-from recallnet.matching.pipeline import Index, Query, Searcher
+from recallnet.matching.pipeline import Index, Query, Retriever
 from recallnet.matching.source import Source
 from recallnet.matching.words import Hits, Probes, Words, words_of
 
@@ -31,7 +31,7 @@ __all__ = [
     "Probes",
     "Query",
     "Relation",
-    "Searcher",
+    "Retriever",
     "Source",
     "UnsearchableError",
     "Words",

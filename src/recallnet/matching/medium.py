@@ -262,7 +262,7 @@ class FileMedium(Medium):
         """
         raise NotImplementedError(f"{type(self).__name__} has no new_index")
 
-    def open_index(self, library: Library) -> Searcher[Any, Any]:
+    def open_index(self, library: Library) -> Searcher[Any]:
         """Make a searcher of the inverted index, for a net that is past `resident_bytes`.
 
         It may keep what it has read. A new one is made once an item has been forgotten.
@@ -274,8 +274,8 @@ class FileMedium(Medium):
 
         Returns
         -------
-        Searcher
-            The searcher.
+        Retriever
+            Or anything else that has its `match`.
 
         Raises
         ------

@@ -42,8 +42,23 @@ class Query[CueForm]:
         return min((candidate.p_value for candidate in self.candidates), default=1.0)
 
 
-class Matcher[CueForm, Proposal](ABC):
-    """Matches cues with the values of one medium in one net."""
+class Searcher[CueForm](ABC):
+    """Searches the values of one medium in one net.
+
+    The memory lets one thread use it at a time. It is never asked while there is nothing to find.
+    """
+
+    @abstractmethod
+    def match(self, queries: Sequence[Query[CueForm]]) -> list[Ranking]:
+        """A ranking for each query."""
+
+    def carriers(self, cue: Any) -> Carriers | None:
+        """The items that carry this cue as a tag. None in a medium that has no tags."""
+        return None
+
+
+class Matcher[CueForm, Proposal](Searcher[CueForm]):
+    """A searcher that runs the pipeline."""
 
     def match(self, queries: Sequence[Query[CueForm]]) -> list[Ranking]:
         """Run the pipeline."""
@@ -89,11 +104,8 @@ class Reader(Protocol):
     def __call__(self, trigger: int, role: str = ..., start: int = ..., stop: int = ...) -> bytes: ...
 
 
-class Searcher[CueForm, Proposal](Matcher[CueForm, Proposal]):
-    """Searches the values of a `FileMedium` in one net.
-
-    The memory lets one thread use it at a time. It is never asked while there is nothing to find.
-    """
+class Retriever[CueForm, Proposal](Matcher[CueForm, Proposal]):
+    """A searcher that takes one cue after another through the pipeline. Write `retrieve` and `verify`."""
 
     @abstractmethod
     def retrieve(self, query: Query[CueForm]) -> Iterable[Proposal]:
@@ -116,13 +128,9 @@ class Searcher[CueForm, Proposal](Matcher[CueForm, Proposal]):
             for proposal in self.retrieve(query):
                 yield query, proposal
 
-    def carriers(self, cue: Any) -> Carriers | None:
-        """The items that carry this cue as a tag. None in a medium that has no tags."""
-        return None
 
-
-class Index[CueForm, Proposal](Searcher[CueForm, Proposal]):
-    """A `Searcher` that holds the features in RAM.
+class Index[CueForm, Proposal](Retriever[CueForm, Proposal]):
+    """A `Retriever` that holds the features in RAM.
 
     The memory fills it from the store when the first cue comes, and keeps it up to date with every process's changes.
     """

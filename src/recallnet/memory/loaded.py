@@ -22,7 +22,7 @@ class LoadedMedium:
         self.version = medium.version
         self.library = NetLibrary(source, medium)
         self._source = source
-        self._searcher: Searcher[Any, Any] | None = None
+        self._searcher: Searcher[Any] | None = None
         self._position: Hashable | None = None  # How far that has followed the memory.
         self._held: set[int] = set()  # What it has been given, if it is an `Index`.
 

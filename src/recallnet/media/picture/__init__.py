@@ -92,7 +92,7 @@ class PictureMedium(FileMedium):
         """The same, from the stored file."""
         return _cue(Source(f"trigger {trigger}", partial(read, trigger, CONTENT)), trigger)
 
-    def open_index(self, library: Library) -> Searcher[Any, Any]:
+    def open_index(self, library: Library) -> Searcher[Any]:
         """A searcher that reads the files that it compares."""
         with locks.importing:
             from recallnet.media.picture.index import PictureIndex

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from recallnet.matching.candidates import Candidate, Ranking
 from recallnet.matching.library import Library
-from recallnet.matching.pipeline import Query, Searcher
+from recallnet.matching.pipeline import Query, Retriever
 from recallnet.media.picture.collection import Collection
 from recallnet.media.picture.cue import PictureCue
 from recallnet.media.picture.search import Proposal, Search
 from recallnet.media.picture.verdict import decide
 
 
-class PictureIndex(Searcher[PictureCue, Proposal]):
+class PictureIndex(Retriever[PictureCue, Proposal]):
     """One thread uses it at a time, and it takes one cue after another. So it has one search under way."""
 
     def __init__(self, library: Library) -> None:

@@ -1,9 +1,10 @@
 """Sound: speech, music and any other recording.
 
-`decode` streams a file's samples, and `features` makes a coarse spectrogram and a plain waveform of them. `index`
-retrieves places by sliding the cue's spectrogram along the stored ones, and `verify` compares the waveforms there.
-`overlap` follows a match along both sounds, and `significance` weighs it against the other stored sounds. The numbers
-are in `parameters`. PyAV and Numba are imported only when they are first needed.
+`decode` streams a file's samples, and `features` makes a coarse spectrogram and a plain waveform of them. `search`
+retrieves places by sliding the cue's spectrogram along a `tape` of stored ones: all of them in a small `index`, or
+those that its `words` find in the `inverted` index. `verify` compares the waveforms there. `overlap` follows a match
+along both sounds, and `significance` weighs it against the other stored sounds. The numbers are in `parameters`. PyAV
+and Numba are imported only when they are first needed.
 """
 
 from __future__ import annotations
@@ -16,14 +17,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from recallnet import locks
+from recallnet.matching.library import Library
 from recallnet.matching.medium import Features, FileMedium
-from recallnet.matching.pipeline import Index, Reader
+from recallnet.matching.pipeline import Index, Reader, Searcher
 from recallnet.matching.source import Source
 from recallnet.media.sound import containers
 from recallnet.media.sound.decode import Piece, decode, pieces
 from recallnet.media.sound.features import WAVEFORM, extract, unpack_spectrogram, unpack_waveform
-from recallnet.media.sound.parameters import MOST_OVERHANG, RATE
+from recallnet.media.sound.parameters import MOST_OVERHANG, RATE, RESIDENT_BYTES
 from recallnet.media.sound.samples import UNKNOWN_RATE, Sound
+from recallnet.media.sound.words import words_of_sound
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,7 +41,8 @@ class SoundMedium(FileMedium):
     """Whatever FFmpeg can play. A `Sound`, samples with their rate, and bare samples are cues too."""
 
     name = "sound"
-    version = 1
+    version = 2
+    resident_bytes = RESIDENT_BYTES
     suffixes = containers.SUFFIXES
     signature = b"|".join(containers.SIGNATURES.values())
     probes = True  # FFmpeg knows more sounds than those.
@@ -63,12 +67,12 @@ class SoundMedium(FileMedium):
         yield Piece(Sound(sound.samples, sound.rate or RATE).mono(RATE), sound.rate)
 
     def extract(self, decoded: Generator[Piece]) -> Features:
-        """The spectrogram, and as an extra the waveform."""
+        """The spectrogram and its words, and as an extra the waveform."""
         with closing(decoded):
             spectrogram, waveform = extract(decoded)
-        is_audible = unpack_spectrogram(spectrogram).levels.any()
-        caveat = "" if is_audible else "it is silent, or too short to hear"
-        return Features(spectrogram, {WAVEFORM: waveform}, caveat)
+        unpacked = unpack_spectrogram(spectrogram)
+        caveat = "" if unpacked.levels.any() else "it is silent, or too short to hear"
+        return Features(spectrogram, {WAVEFORM: waveform}, caveat, words_of_sound(unpacked))
 
     def cue_from_features(self, features: Features) -> Sound:
         """The waveform. The index makes its own spectrogram of a cue, with the noise taken out."""
@@ -89,6 +93,13 @@ class SoundMedium(FileMedium):
             from recallnet.media.sound.index import SoundIndex
 
         return SoundIndex(read)
+
+    def open_index(self, library: Library) -> Searcher[Any]:
+        """A searcher that reads only the stretches which the cue's words propose."""
+        with locks.importing:
+            from recallnet.media.sound.inverted import InvertedSounds
+
+        return InvertedSounds(library)
 
     def surplus(self, source: Source, kept: Source, fit: Excerpt) -> str:
         """More time, or more bytes a second. Only one channel is compared, and only up to 4 kHz."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from recallnet._types import Array
 from recallnet.media.sound import parameters as params
-from recallnet.media.sound.features import band_power
+from recallnet.media.sound.features import audible_span, band_power
 
 _BLOCK = 4096 * params.HOP  # Samples that are transformed at once, about a minute, to bound the scratch memory.
 
@@ -62,13 +62,6 @@ class Heard:
         latest = max(0, len(self.samples) - params.SEGMENT)
         start = min(max(middle - params.SEGMENT // 2, 0), latest)
         return slice(start, start + params.SEGMENT)
-
-
-def audible_span(levels: Array) -> tuple[int, int]:
-    """The samples from the first to the last frame of a spectrogram that can be heard beside its loudest."""
-    peaks = levels.max(axis=1)
-    audible = np.flatnonzero(peaks >= params.FAINTEST**params.COMPRESSION * peaks.max(initial=0))
-    return (int(audible[0]) * params.HOP, int(audible[-1]) * params.HOP + params.FRAME) if len(audible) else (0, 0)
 
 
 def normalised(samples: Array) -> Array:

@@ -1,6 +1,8 @@
 """The features of a sound: a coarse spectrogram to search, and a plain waveform to verify with."""
 
-from collections.abc import Iterable
+import struct
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,9 @@ WAVEFORM = "waveform"
 #: The waveform is stored in runs of 256 bytes: a scale, and this many samples of one byte each.
 RUN_SAMPLES = 252
 _RUN = np.dtype([("scale", "<f4"), ("samples", "i1", RUN_SAMPLES)])
-_RATE_BYTES = 4  # A stored spectrogram starts with the file's own rate.
+_HEADER = struct.Struct("<IIQQ")
+#: A stored spectrogram starts with a `Header` of this size.
+HEADER_BYTES = _HEADER.size
 
 _LOUDEST = 1e6  # Samples are clipped to this, so that their levels fit in float16.
 _QUIETEST = 1e-4  # A spectrogram is not scaled up from a lower level than this, so silence stays silent.
@@ -30,6 +34,28 @@ class Spectrogram(NamedTuple):
 
     own_rate: int  # Of the file.
     levels: Array  # Bytes, shaped (frames, BANDS).
+
+
+class Header(NamedTuple):
+    """What is known of a stored sound before its spectrogram is read."""
+
+    own_rate: int
+    frames: int
+    audible: tuple[int, int]  # Its samples, less its silent ends.
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Header:
+        """That at the start of a packed spectrogram."""
+        own_rate, frames, first, last = _HEADER.unpack_from(data)
+        return cls(own_rate, frames, (first, last))
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A stored spectrogram, wherever it lies. `levels(first, stop)` gives those frames."""
+
+    header: Header
+    levels: Callable[[int, int], Array]
 
 
 def stft(samples: Array) -> Array:
@@ -50,6 +76,13 @@ def band_power(samples: Array) -> Array:
     power = power_of(stft(samples))
     sums: Array = np.add.reduceat(power[:, : _BAND_EDGES[-1]], _BAND_EDGES[:-1], axis=1)
     return sums / _BAND_WIDTHS.astype(np.float32)
+
+
+def audible_span(levels: Array) -> tuple[int, int]:
+    """The samples from the first to the last frame of a spectrogram that can be heard beside its loudest."""
+    peaks = levels.max(axis=1)
+    audible = np.flatnonzero(peaks >= params.FAINTEST**params.COMPRESSION * peaks.max(initial=0))
+    return (int(audible[0]) * params.HOP, int(audible[-1]) * params.HOP + params.FRAME) if len(audible) else (0, 0)
 
 
 def extract(pieces: Iterable[Piece]) -> tuple[bytes, bytes]:
@@ -75,8 +108,17 @@ def extract(pieces: Iterable[Piece]) -> tuple[bytes, bytes]:
 
 def unpack_spectrogram(data: bytes) -> Spectrogram:
     """The spectrogram that `extract` packed."""
-    levels = np.frombuffer(data, np.uint8, offset=_RATE_BYTES).reshape(-1, params.BANDS)
-    return Spectrogram(int.from_bytes(data[:_RATE_BYTES], "little"), levels)
+    return Spectrogram(Header.unpack(data).own_rate, unpack_levels(memoryview(data)[HEADER_BYTES:]))
+
+
+def unpack_levels(data: bytes | memoryview) -> Array:
+    """Some whole frames of it."""
+    return np.frombuffer(data, np.uint8).reshape(-1, params.BANDS)
+
+
+def frame_offset(frame: int) -> int:
+    """The byte of a packed spectrogram at which this frame starts."""
+    return HEADER_BYTES + frame * params.BANDS
 
 
 def unpack_waveform(data: bytes) -> Array:
@@ -94,8 +136,9 @@ def waveform_offset(sample: int) -> int:
 def _pack_spectrogram(own_rate: int, levels: list[Array]) -> bytes:
     loudest = max([_QUIETEST, *(float(part.max(initial=0)) for part in levels)])
     scale = np.float32(255 / loudest)
-    frames = (np.rint(part * scale).astype(np.uint8).tobytes() for part in levels)
-    return b"".join([own_rate.to_bytes(_RATE_BYTES, "little"), *frames])
+    data = b"".join(np.rint(part * scale).astype(np.uint8).tobytes() for part in levels)
+    frames = unpack_levels(data)
+    return _HEADER.pack(own_rate, len(frames), *audible_span(frames)) + data
 
 
 def _pack_runs(samples: Array) -> bytes:

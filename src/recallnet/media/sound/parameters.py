@@ -31,6 +31,14 @@ BAND_GROWTH = 1.057
 #: volume is one factor.
 COMPRESSION = 0.3
 
+# Words (`words.py`). Stored words depend on these too.
+
+#: Tuned. The frames of a patch, which is less than half a spoken word, and those from one stored patch to the next.
+PATCH_FRAMES = 10
+PATCH_STEP = 3
+#: A patch whose levels are all below this is 50 dB down from the loudest, and has no word.
+LEAST_PATCH_LEVEL = 8
+
 # Reading a cue (`cue.py`).
 
 #: A shorter cue has under three frames, and is not heard.
@@ -46,8 +54,18 @@ MOST_WINDOWS = 3
 #: Tuned. A window's ends are trimmed while they have less than this share of its loudest frame's energy.
 QUIET_END = 0.05
 
-# Retrieving (`index.py`).
+# Retrieving (`search.py`, `index.py`, `inverted.py`).
 
+#: Cost. Spectrograms of up to this size in all, about four and a half hours, are held in RAM and scanned whole.
+RESIDENT_BYTES = 2**25
+#: Cost. Past that, the patches of one window share this many prefixes and this many hits, of at most this distance.
+PROBES_A_WINDOW = 512
+HITS_A_WINDOW = 2048
+MOST_PATCH_DISTANCE = 40
+#: Tuned. A hit's vote falls by a factor of e over this distance.
+PATCH_DISTANCE_SCALE = 6
+#: Cost. The stretches with the most votes that are read.
+STRETCHES = 96
 #: Silent frames between two sounds on the tape, so that a window that overhangs one does not meet the next.
 GAP_FRAMES = 12
 #: Cost. The places that are verified for each window, and those of them that are tried at other speeds too.

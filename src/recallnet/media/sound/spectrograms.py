@@ -6,6 +6,7 @@ import numpy as np
 
 from recallnet._types import Array
 from recallnet.media.sound import parameters as params
+from recallnet.media.sound.features import Stored
 
 
 @dataclass(frozen=True)
@@ -16,17 +17,17 @@ class Likeness:
     frames: int
 
 
-def compare_spectrograms(power: Array, stored: Array, offset: int, around: int) -> Likeness:
+def compare_spectrograms(power: Array, stored: Stored, offset: int, around: int) -> Likeness:
     """Compare the cue's frames near the frame `around` with the stored ones that lie `offset` further on.
 
-    `power` is the cue's, and `stored` holds levels. Both are shaped (frames, BANDS).
+    `power` is the cue's, shaped (frames, BANDS).
     """
     first = max(0, -offset, around - params.MOST_FRAMES // 2)
-    last = min(len(power), len(stored) - offset, first + params.MOST_FRAMES)
+    last = min(len(power), stored.header.frames - offset, first + params.MOST_FRAMES)
     if last - first < params.LONG_FRAMES:
         return Likeness(0.0, max(last - first, 0))
     own = _changes(power[first:last] ** params.COMPRESSION)
-    other = _changes(stored[first + offset : last + offset])
+    other = _changes(stored.levels(first + offset, last + offset))
     return Likeness(float(np.vdot(own, other)), last - first)
 
 

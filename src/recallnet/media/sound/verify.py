@@ -9,8 +9,9 @@ import numpy as np
 from recallnet._types import Array
 from recallnet.matching.candidates import Relation
 from recallnet.media.sound import parameters as params
-from recallnet.media.sound.cue import Heard, audible_span, normalised
+from recallnet.media.sound.cue import Heard, normalised
 from recallnet.media.sound.excerpt import Excerpt
+from recallnet.media.sound.features import Stored
 from recallnet.media.sound.overlap import Overlap, Span, Track, anchor_residual, compare_along
 from recallnet.media.sound.spectrograms import compare_spectrograms, rivalry
 from recallnet.media.sound.waveforms import Alignment, Segment
@@ -25,9 +26,14 @@ class Position:
 
     trigger: int
     stored: Track
-    levels: Array  # The stored spectrogram.
+    spectrogram: Stored
     in_cue: int  # The start of the segment that is compared,
     in_stored: int  # and where that is thought to lie.
+
+    @property
+    def audible(self) -> Span:
+        """The stored samples, less their silent ends."""
+        return self.spectrogram.header.audible
 
     def around(self, count: int) -> Array:
         """This many stored samples from there on, and SLACK more at each end, with a peak of 1."""
@@ -58,7 +64,7 @@ class Match:
         likenesses = [
             compare_spectrograms(
                 heard.power,
-                position.levels,
+                position.spectrogram,
                 offset=(position.in_stored - position.in_cue) // params.HOP,
                 around=position.in_cue // params.HOP,
             )
@@ -94,7 +100,7 @@ class Match:
         starts, what the stored one has beyond the overlap is a change too.
         """
         first, last = (self.start + round(place * self.alignment.speed) for place in self.heard.audible)
-        return tuple(sorted([*self.overlap.changes, *_overhang((first, last), audible_span(self.position.levels))]))
+        return tuple(sorted([*self.overlap.changes, *_overhang((first, last), self.position.audible)]))
 
     @property
     def relation(self) -> Relation:
@@ -110,8 +116,8 @@ class Match:
         offset = other.start - self.start
         if anchor_residual(own.stored, other.position.stored, own.in_stored, offset) >= params.MOST_COPY_RESIDUAL:
             return False
-        first, last = audible_span(own.levels)
-        if _overhang((first + offset, last + offset), audible_span(other.position.levels)):
+        first, last = own.audible
+        if _overhang((first + offset, last + offset), other.position.audible):
             return False
         return not compare_along(own.stored, other.position.stored, own.in_stored, offset).changes
 

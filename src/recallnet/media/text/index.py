@@ -29,11 +29,11 @@ Proposal = tuple[Array, Hit]
 
 
 class TextIndex(Index[Cue, Proposal]):
-    """Holds every text of a net in RAM. `model` is for the script that fits one."""
+    """Holds every text of a net in RAM. `model` is for the script that fits one. A `judge` brings its own texts."""
 
-    def __init__(self, model: params.Model | None = None) -> None:
-        self.texts = Texts()
-        self.judge = Judge(self.texts, model or params.model())
+    def __init__(self, model: params.Model | None = None, judge: Judge | None = None) -> None:
+        self.judge = judge or Judge(Texts(), model or params.model())
+        self.texts = self.judge.texts
 
     def add(self, trigger: int, features: bytes) -> None:
         """Take in a text in UTF-8."""
@@ -48,8 +48,7 @@ class TextIndex(Index[Cue, Proposal]):
     def carriers(self, cue: Folded) -> Carriers:
         """A whole text is a tag if it is short, or if several items share it."""
         alike = self.texts.holders(self.texts.slot_of(cue.text))
-        least = 1 if len(cue.text) < params.TAG_LENGTH else params.TAG_ITEMS
-        return Carriers(self._with_original(alike, cue), alike, least)
+        return Carriers(self._with_original(alike, cue), alike, least_for_tag(cue))
 
     def retrieve(self, query: Query[Cue]) -> Iterator[Proposal]:
         """The places where the most of the cue's rare n-grams hit."""
@@ -140,6 +139,11 @@ class TextIndex(Index[Cue, Proposal]):
 
     def _passage(self, place: Alignment) -> str:
         return self.texts.text(place.slot)[place.start : place.end]
+
+
+def least_for_tag(cue: Folded) -> int:
+    """How many items must share a text for it to be a tag."""
+    return 1 if len(cue.text) < params.TAG_LENGTH else params.TAG_ITEMS
 
 
 def _tied(triggers: Ints, p_value: float, fit: Fit | None, relation: Relation) -> Ranking:

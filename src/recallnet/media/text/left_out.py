@@ -130,9 +130,9 @@ class LeftOut:
 
     def _cue(self, start: int, stop: int, mistakes: float | None) -> tuple[float, Alignment | None]:
         """The lead of the winner for this span of the tape, and its alignment if that is a quotation."""
-        tape = self._tape
-        with tape.leaving_out(np.array([[start, stop]])) as (text,):
+        with self._tape.leaving_out(np.array([[start, stop]])) as (text,):
             cue = text if mistakes is None else _mistyped(text, mistakes)
+            tape = self._others(cue, start)
             contest = first_contest(tape, cue, params.LEFT_OUT_PLACES)
             if contest is None:
                 return 0.0, None
@@ -145,8 +145,14 @@ class LeftOut:
     def _passage_lead(self, start: int, stop: int) -> float:
         """The rest of a span's own text is not searched, since a stranger's would not be stored."""
         with self._tape.leaving_out(np.array([[start, stop]])) as (text,):
-            places = best_places(self._tape, text, params.LEFT_OUT_PLACES, self._tape.owners_without(start))
+            tape = self._others(text, start)
+            owners = tape.owners_without(start) if tape is self._tape else tape.owners
+            places = best_places(tape, text, params.LEFT_OUT_PLACES, owners)
             return scoring.longest_passage(places)[1] if places else 0.0
+
+    def _others(self, cue: Array, start: int) -> Tape:
+        """The texts against which a stranger is cued, while its span from `start` on is left out."""
+        return self._tape
 
 
 def _rounded_length(length: int) -> int:

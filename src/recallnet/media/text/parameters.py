@@ -38,6 +38,34 @@ MOST_HITS = 2**21
 #: Cost. The places that are aligned.
 PLACES = 8
 
+# The inverted index (`words.py`, `excerpts.py`, `inverted.py`). Stored words depend on the first five.
+
+#: Cost. A posting names a page of about this size.
+PAGE_BYTES = 2048
+#: Cost. A stored text has a word for the n-gram of this length at every so many characters, or if it is short, oftener.
+GRAM = 5
+STEP = 4
+SHORT_TEXT = 32
+SHORT_STEP = 2
+#: This share of the pages can be sampled. It is enough for the sample of a net that is just past `RESIDENT_BYTES`.
+SAMPLED_PAGES = 1 / 16
+#: Cost. Up to this much text is held in RAM, at about 15 bytes a character, and every n-gram of it is searched.
+RESIDENT_BYTES = 2**24
+#: Cost. Unless a cue is short, a posting must share this many more characters with it than the n-gram.
+LONGER_PREFIX = 2
+#: Cost. The most words of a cue that are looked up, the postings that each finds, and the farthest that those may be.
+MOST_PROBES = 128
+GRAM_NEIGHBOURS = 8
+MOST_GRAM_DISTANCE = 20
+#: Cost. The excerpts that are read for a cue, and for a stranger. A long cue gets fewer, of about so many bytes in all.
+EXCERPTS = 32
+LEFT_OUT_EXCERPTS = 6
+EXCERPT_BYTES = 2**20
+FEWEST_EXCERPTS = 4
+#: Cost. The sample has about this many pages or this many bytes, whichever is less.
+SAMPLE_PAGES = 2048
+SAMPLE_BYTES = 2**20
+
 # Verifying (`alignment.py`, `passage.py`).
 
 #: Cost. An alignment may stray from its hit by this share of its length.

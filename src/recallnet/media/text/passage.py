@@ -43,6 +43,24 @@ class Passage(Fit):
     edits: int
     text: str
 
+    def after(self, before: str) -> Passage:
+        """Move the passage, as if the stored text were longer at its start.
+
+        Parameters
+        ----------
+        before
+            What comes before the text in which it was found.
+
+        Returns
+        -------
+        Passage
+            The same place in the two together.
+        """
+        shift = len(before)
+        changes = tuple((start + shift, end + shift) for start, end in self.changes)
+        line = self.line + before.count("\n")
+        return Passage(self.start + shift, self.end + shift, line, self.edits, self.text, changes=changes)
+
     def __str__(self) -> str:
         edits = "1 edit" if self.edits == 1 else f"{self.edits} edits"
         place = f"at line {self.line}, characters {self.start} to {self.end}; {edits}"

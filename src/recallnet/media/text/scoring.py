@@ -100,5 +100,6 @@ def coincidence(tape: Tape, place: Alignment, texts: int) -> float:
     placing_edits = place.edits * (1 + math.log((place.agreed + place.edits) / (1 + place.edits)))  # A binomial's log.
     information = agreed - placing_edits - params.COINCIDENCE_NATS_AN_EDIT * place.edits
     # The shorter of the two could have lain anywhere in the longer.
-    tries = texts * (1 + place.cue_length - place.text_length) if place.cue_length > place.text_length else tape.total
+    overhang = place.cue_length - place.text_length
+    tries = texts * (1 + overhang) if overhang > 0 else tape.searched
     return params.COINCIDENCE_TAIL.p_value(information, tries)

@@ -33,30 +33,38 @@ class Judge:
     """Gives p-values for the texts of one net."""
 
     def __init__(self, texts: Texts, model: params.Model) -> None:
-        self._texts = texts
+        self.texts = texts
         self._model = model
         self._weights = np.array(model.change_weights)
         self.left_out = LeftOut(texts.tape, self._weights)
 
+    def count(self) -> int:
+        """The number of different texts in the collection."""
+        return len(self.texts)
+
+    def strangers(self, likeness: Likeness) -> Strangers:
+        """A sample of them, each left out and cued against the rest."""
+        return self.left_out.sample(likeness, len(self.texts))
+
     def p_value(self, cue: Array, contest: Contest) -> float:
         """That of a contest's winner. The cheap tests come first, and spare a hopeless cue the others."""
         winner = contest.winner
-        p_value = max(0, len(contest.holders) - params.FEW_HOLDERS) / len(self._texts)
+        p_value = max(0, len(contest.holders) - params.FEW_HOLDERS) / self.count()
         if winner.share < params.WHOLE:
-            p_value = max(p_value, scoring.coincidence(self._texts.tape, winner, len(self._texts)))
+            p_value = max(p_value, scoring.coincidence(self.texts.tape, winner, self.count()))
         if p_value > params.HOPELESS:
             return p_value
         if not winner.edits:
             return max(p_value, self._as_quotation(winner))
 
-        scores = scoring.scores(self._texts.tape, cue, contest, self._weights)
+        scores = scoring.scores(self.texts.tape, cue, contest, self._weights)
         crowd = Null.of_rivals(np.array(scores.rivals), self._model.rivals)
         p_value = max(p_value, crowd.tail_probability(scores.winner))
         if p_value > params.HOPELESS:
             return p_value
 
         likeness = Likeness.of(winner, scores.mistakes)
-        sample = self.left_out.sample(likeness, len(self._texts))
+        sample = self.strangers(likeness)
         is_in_doubt = p_value > SURE
         p_value = max(p_value, _as_sibling(scores.lead, sample, self._model.left_out))
         is_in_crowd = sum(rival > params.UNRELATED for rival in scores.rivals) >= params.CROWD
@@ -73,14 +81,14 @@ class Judge:
         is_cut_or_extended = place.agreed >= params.NEARLY_ALL * min(place.cue_length, place.text_length)
         if place.cue_length > params.LONGEST_PROMPT and not is_cut_or_extended:
             return 1.0
-        strangers = self.left_out.sample(Likeness.of_passage(place), len(self._texts))
+        strangers = self.strangers(Likeness.of_passage(place))
         return bonferroni(_as_sibling(lead, strangers, self._model.left_out), _WAYS)
 
     def _as_quotation(self, winner: Alignment) -> float:
         """How often one stored text stands in another as this one does, at an end or within, and makes up no more."""
         if not any(winner.flush) and winner.share < params.LEAST_SIBLING_SHARE:
             return 0.0
-        strangers = self.left_out.sample(Likeness(), len(self._texts))
+        strangers = self.strangers(Likeness())
         alike = [
             one for one in strangers.quotations if any(one.flush) == any(winner.flush) and one.share <= winner.share
         ]

@@ -24,6 +24,7 @@ NO_OWNER = -1
 _BLOCK = 2**18  # Characters that are converted at once.
 _MOST_CHARACTERS = 2**31  # A hit's key holds its place on the tape in this range.
 _COUNTS_A_HEAD = 8  # The counts are of five orders of n-gram, and the chains of one.
+_SCENE_HEADS = 2**16  # Chosen by hand, for the excerpts of a cue of ordinary length.
 
 
 class Hit(NamedTuple):
@@ -43,6 +44,11 @@ def characters(text: str, out: Array | None = None) -> Array:
     return codes
 
 
+def text_of(codes: Array) -> str:
+    """Undo `characters`."""
+    return codes.tobytes().decode("utf-32-le", "surrogatepass")
+
+
 class Tape:
     """A text's place in the order of the tape is its *slot*.
 
@@ -60,6 +66,11 @@ class Tape:
         self._heads = np.zeros(1, np.int32)
         self._places = Table((np.uint32, ()), (np.int32, ()))  # Each character, and the link of its seed.
         self._slots = Table((np.int64, ()), (np.int64, ()))  # Where each starts, and its owner.
+
+    @property
+    def searched(self) -> int:
+        """The characters among which a cue has been looked for."""
+        return self.total
 
     @property
     def owners(self) -> Ints:
@@ -82,10 +93,14 @@ class Tape:
         spans: Ints = np.column_stack([self._edges[slots], self._edges[slots + 1]])
         return spans
 
+    def slot_at(self, place: int) -> int:
+        """That which has this place on the tape."""
+        return int(self._edges.searchsorted(place, "right")) - 1
+
     def owners_without(self, place: int) -> Ints:
         """A copy of `owners`, without that of the slot which has this place on the tape."""
         owners = self.owners.copy()
-        owners[self._edges.searchsorted(place, "right") - 1] = NO_OWNER
+        owners[self.slot_at(place)] = NO_OWNER
         return owners
 
     def add(self, texts: list[str], owners: list[int]) -> None:
@@ -170,3 +185,23 @@ class Tape:
         self._heads = np.zeros(size // _COUNTS_A_HEAD, np.int32)
         self._enter(self.spans(np.flatnonzero(self.owners != NO_OWNER)))
         return True
+
+
+class Scene(Tape):
+    """A tape for a few texts out of `searched` characters. It counts the n-grams of a `model` too, less some texts."""
+
+    def __init__(self, model: Tape, less: list[Array], searched: int) -> None:
+        super().__init__()
+        self._searched = searched
+        self.total = model.total - sum(map(len, less))
+        self.counts = model.counts.copy()
+        self._heads = np.zeros(_SCENE_HEADS, np.int32)
+        for text in less:
+            kernels.count(text, np.array([[0, len(text)]]), self.counts, -1)
+
+    @property
+    def searched(self) -> int:
+        return self._searched
+
+    def _resize(self) -> bool:
+        return False

@@ -11,11 +11,11 @@ from recallnet.media.text.tape import NO_OWNER, Tape
 class Texts:
     """The texts of one net. A slot's owner is the oldest item that holds its text."""
 
-    def __init__(self) -> None:
+    def __init__(self, tape: Tape | None = None) -> None:
         self.by_trigger: dict[int, Folded] = {}
         self._slots: dict[str, int] = {}  # By folded text.
         self._holders: list[list[int]] = []  # The triggers of each slot.
-        self._tape = Tape()
+        self._tape = tape or Tape()
         self._waiting: list[int] = []  # The triggers that the tape has not been told of.
 
     def __len__(self) -> int:
