@@ -54,7 +54,7 @@ def test_the_other_commands_mirror_the_library(run, store, sample):
         "shape": [28, 28],
         "items": 198,
     }
-    assert run("verify", "b.mem", "--json")[1] == {"ok": True, "items": 200}
+    assert run("verify", "b.mem", "--json")[1] == {"ok": True, "items": 200, "items_in_place": 0}
     assert run("export", "b.mem", "out")[0] == 0
     assert np.array_equal(np.load("out/image.npy"), sample.images[:200])
     assert len(run("daydream", store, "--count", 3, "--seed", 0, "--json")[1]["triggers"]) == 3

@@ -37,7 +37,12 @@ def test_a_folder_is_learned_and_a_fragment_brings_back_the_whole_item(run, fold
     status, out, _ = run(
         "recall", "a.mem", "crop.png", "--text", "likes lnog walks by the rivr", "--out", "out", "--plot"
     )
-    assert (status, out.count("trigger 0"), out.count("sound: rex.wav"), "at x 100 to 350" in out) == (
+    assert (
+        status,
+        out.count("trigger 0"),
+        out.count(f"sound: {Path.cwd()}/pets/rex.wav"),
+        "at x 100 to 350" in out,
+    ) == (
         0,
         2,
         2,
@@ -202,7 +207,7 @@ def test_options_may_stand_anywhere(run, folder):
     assert run("learn", "a.mem", "--net", "notes", "pets/rex.txt")[0] == 0
     assert run("learn", "a.mem", "pets/rex.jpg", "--json", "pets/tom.jpg")[1]["learned"] == 2
     assert run("recall", "a.mem", "--json", "pets/rex.txt")[1]["results"][0]["trigger"] == 0
-    assert run("list", "a.mem", "--limit", 5, "tom")[1] == "2: photo: tom.jpg\n"
+    assert run("list", "a.mem", "--limit", 5, "tom")[1] == f"2: photo: {Path.cwd()}/pets/tom.jpg\n"
     assert run("forget", "a.mem", "--json", 1)[1]["forgotten"] == [1]
     assert "--wrong" in run("recall", "a.mem", "--wrong", "pets/rex.txt")[2]
 

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import made
+import made_pictures
 import numpy as np
 import pytest
 from answers import cases, same_answers
@@ -123,6 +125,49 @@ def test_files_text_and_bad_input(client, photos):
         rn.ShardedMemory("big", client, shards=4)
     with pytest.raises(FileNotFoundError, match="pass shards="):
         rn.ShardedMemory("other", client)
+
+
+def test_folders_on_shards_give_the_answers_of_one_store(client, photos, clips, run):
+    Path("home").mkdir()
+    for number in range(4):
+        made_pictures.ticket(number).save(f"home/ticket {number}.png")
+    for source, name in (photos[0], "a.jpg"), (photos[0], "again.jpg"), (photos[1], "b.jpg"), (clips[0], "b.wav"):
+        shutil.copy(source, f"home/{name}")
+    Image.open(photos[1]).resize((240, 160)).save("home/small.jpg")
+    cues = [made_pictures.ticket(9), made_pictures.ticket(2).reduce(2), Image.open(photos[1]).crop((9, 9, 300, 300))]
+    cues += [made.samples_of(clips[0])[900:], "a caption that comes latre"]
+
+    def answers(memory):
+        report = memory.learn_files("home", in_place=True)
+        Path("home/a.txt").write_text("A caption that comes later")
+        again = memory.learn_files("home")
+        Path("home/a.txt").unlink()
+        memory.link(1, {"stars": 5})
+        with pytest.raises(ValueError, match="already fills"):
+            memory.link(1, {"stars": 4})
+        found = [(one.matches, one.confidence, one.relation, one.fit) for one in map(memory.recall, cues)]
+        return report, again, found, memory.duplicates(), memory.fire(0)["photo"].paths, memory.in_place()
+
+    with rn.ShardedMemory("big", client, shards=3) as memory:
+        sharded = answers(memory)
+        assert sharded == answers(rn.Memory())
+        assert ([found[0][:1] for found in sharded[2]], sharded[3]) == ([(), (5,), (1,), (1,), (0,)], [[0], [1, 2]])
+    scheduler = "--scheduler", client.scheduler.address
+    assert run("backup", "big", "copy", *scheduler)[0] == 0
+    shutil.rmtree("big")
+    assert run("learn", "copy", photos[2], "--json", *scheduler)[1]["triggers"] == [7]
+    assert run("recall", "copy", photos[1], "--json", *scheduler)[1]["results"][0]["item"]["stars"] == 5
+    assert "needs --scheduler" in run("duplicates", "copy")[2]
+
+
+def test_a_link_is_made_once_though_its_worker_dies_after_it(client):
+    with rn.ShardedMemory("big", client, shards=2) as memory:
+        memory.learn_many({"x": [0, 1]})
+        die_in(client, "link", after=True)
+        for trigger in 0, 1:
+            memory.link(trigger, {"y": trigger})
+        assert memory.fire_many([0, 1])["y"].tolist() == [0, 1]
+    client.wait_for_workers(2)
 
 
 def test_two_clients_learn_at_once(client):

@@ -1,5 +1,7 @@
 """The steps of each medium's matcher, on inputs whose answer is known, and against plain NumPy."""
 
+from pathlib import Path
+
 import made
 import numpy as np
 import pytest
@@ -7,13 +9,12 @@ import spoil_media
 from PIL import Image
 from scipy import signal
 
-from recallnet.matching import Query
 from recallnet.media.array.layout import layout_of
 from recallnet.media.array.parameters import INTACT, KNOWN
 from recallnet.media.array.readings import Readings
 from recallnet.media.array.survey import Survey
 from recallnet.media.picture import PictureMedium
-from recallnet.media.picture.ransac import fit_similarity
+from recallnet.media.picture.ransac import Pairs, fit_similarity, support
 from recallnet.media.picture.thumbnails import ORIENTATIONS, gist
 from recallnet.media.sound import features, waveforms
 from recallnet.media.sound.decode import Piece
@@ -21,38 +22,36 @@ from recallnet.media.sound.parameters import SLACK
 from recallnet.search.patterns import Patterns
 
 
-def photo_of(picture):
-    return PictureMedium().cue_from_value(picture).features
-
-
 def test_ransac_fits_the_inliers_by_least_squares(rng):
     sources, strays = rng.random((2, 100)) + 1j * rng.random((2, 100))
     zoom, is_inlier = 0.6 * np.exp(0.5j), rng.random(100) < 0.3
     targets = np.where(is_inlier, zoom * sources + 0.2 + rng.normal(0, 0.001, 100), strays)
     zooms = np.where(is_inlier, zoom * rng.uniform(0.95, 1.05, 100), np.exp(6j * rng.random(100)))
-    transform = fit_similarity(sources, targets, zooms)
+    pairs, astray = (Pairs(sources, own, zooms, np.ones(100)) for own in (targets, strays))
+    votes = support(pairs, np.zeros(100, np.int64))
+    assert is_inlier[votes.argmax()] and votes.max() == pytest.approx(is_inlier.sum(), abs=1)
+    transform = fit_similarity(pairs, votes.argmax())
     expected = np.linalg.lstsq(np.vander(sources[is_inlier], 2), targets[is_inlier])[0]
     assert (transform.zoom, transform.shift, transform.inliers) == pytest.approx((*expected, is_inlier.sum()))
-    assert fit_similarity(sources, strays, zooms) is None
+    assert fit_similarity(astray, support(astray, np.zeros(100, np.int64)).argmax()) is None
 
 
 def test_the_distance_between_gists_follows_their_correlation():
-    first, second = (photo_of(made.photo(seed)).thumbnail for seed in (0, 1))
+    first, second = (PictureMedium().cue_from_value(made.photo(seed)).miniature.thumbnail for seed in (0, 1))
     small = [thumbnail.reshape(16, 4, 16, 4).mean(axis=(1, 3)).ravel() for thumbnail in (first, second)]
     squared = np.mean((gist(first).astype(float) - gist(second)) ** 2)
     assert 1 - squared / (2 * 32**2) == pytest.approx(np.corrcoef(small)[0, 1], abs=0.01)
 
 
 @pytest.mark.parametrize("orientation", ORIENTATIONS)
-def test_a_tiny_turned_copy_is_placed_corner_on_corner(orientation):
-    medium, picture = PictureMedium(), made.photo(0, (200, 200))
-    index = medium.new_index(lambda *_: made.saved(picture, "PNG"))
-    index.add(5, medium.extract(medium.convert(picture)).data)
-    cue = orientation.apply(np.asarray(picture.resize((24, 24), Image.BOX)))
-    (ranking,) = index.match([Query(medium.cue_from_value(cue))])
+def test_a_tiny_turned_copy_is_placed_corner_on_corner(memory, orientation):
+    picture = made.photo(0, (200, 200))
+    picture.save("stored.png")
+    memory.learn({"photo": Path("stored.png")})
+    found = memory.recall(orientation.apply(np.asarray(picture.resize((24, 24), Image.BOX))))
     places = orientation.apply(np.array([[(0, 0), (200, 0)], [(0, 200), (200, 200)]]))
-    assert (ranking.triggers.tolist(), ranking.fit.mirrored) == ([5], orientation.mirrored)
-    assert np.array(ranking.fit.corners) == pytest.approx(places[[0, 0, 1, 1], [0, 1, 1, 0]], abs=8)
+    assert (found.trigger, found.fit.mirrored) == (0, orientation.mirrored)
+    assert np.array(found.fit.corners) == pytest.approx(places[[0, 0, 1, 1], [0, 1, 1, 0]], abs=8)
 
 
 def test_sound_features_do_not_depend_on_the_pieces():

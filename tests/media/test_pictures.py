@@ -125,6 +125,8 @@ def test_a_pictures_own_copies_and_one_edit_are_no_rivals():
     assert set(memory.recall(photo.crop((20, 80, 400, 240))).matches) == {1, 2, 3}
     exact = memory.recall(Path("1.png"))
     assert (exact.matches, exact.relation, exact.confidence) == ((1, 2), "identical", 1)
+    edit_first = memory_of(captioned(photo, None), jpeg(scaled(photo, 0.5), 40), jpeg(photo, 60))
+    assert set(edit_first.recall(photo.crop((20, 80, 400, 240))).matches) == {0, 1, 2}
 
 
 def test_a_tag_does_not_hide_the_family():

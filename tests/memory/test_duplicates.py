@@ -114,9 +114,8 @@ def test_short_answers_count_once_they_are_seen_to_be_no_tags():
 def grouped(said):
     """The groups of four images, given what each says of the others, as (other, p-value, relation)."""
     duplicates = Duplicates(Census(("file", t, rn.File("a.png", 999, str(t), "photo")) for t in range(4)), [])
-    duplicates.search(
-        lambda _, own: [Ranking.of(Candidate(o, 0, p, None, r) for o, p, r in said.get(t, ())) for t in own], iter
-    )
+    rankings = [Ranking.of(Candidate(o, 0, p, None, r) for o, p, r in said.get(t, ())) for t in range(4)]
+    duplicates.search(lambda _, triggers: [rankings[trigger] for trigger in triggers], iter)
     return duplicates.groups()
 
 
@@ -150,7 +149,7 @@ def test_identical_values_are_searched_for_once_and_cost_linear_time():
 
     asked = []
     assert made.calls(lambda: run(2000)) < 11 * made.calls(lambda: run(200))
-    assert asked == [("file", 0)] * 2
+    assert asked == [("file", (0,))] * 2
 
 
 def test_the_command_says_when_groups_overlap(run):

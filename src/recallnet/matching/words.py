@@ -109,13 +109,7 @@ class Probes:
         return cls(words, firm, words[:, None] ^ masks, prefix)
 
     def ranges(self) -> Array:
-        """Where the postings of each variant lie.
-
-        Returns
-        -------
-        Array
-            A row for each variant: the lowest word with its prefix, the highest, and the number of its own word.
-        """
+        """A row for each variant: the lowest word with its prefix, the highest, and the number of its own word."""
         rest = np.uint64(2 ** (BITS - self.prefix) - 1)
         variants = self.variants.reshape(-1)
         rows = np.arange(len(self.words), dtype=np.uint64).repeat(self.variants.shape[1])

@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from recallnet import threads
 from recallnet._types import Ints
 from recallnet.errors import UnreachableError, UnreadableError
@@ -114,7 +116,7 @@ class FileSearch(ContentSearch):
         searches: list[tuple[int, Callable[[], Ranking]]] = []
         for place, (cue, allowed) in enumerate(zip(cues.each, filters, strict=True)):
             if len(same := self._same_bytes(cue, allowed)):
-                rankings[place] = replace(Ranking.exact(same), triggers=same)
+                rankings[place] = Ranking.exact(same)
                 medium = self._medium_of(int(same[0]))
                 if medium and self._count_of(medium.name) > len(same):
                     with suppress(ImportError):  # Its very bytes are recalled even where its decoder is not installed.
@@ -123,7 +125,17 @@ class FileSearch(ContentSearch):
                 searches.append((place, partial(_match, self._load(prepared.medium), Query(prepared.form, allowed))))
         for place, search in searches:  # Only now, since loading may restart the search.
             rankings[place] = rankings[place].followed_by(search()) if len(rankings[place]) else search()
-        return rankings
+        return [self._with_best_holder_first(ranking) for ranking in rankings]
+
+    def _with_best_holder_first(self, ranking: Ranking) -> Ranking:
+        """Of the matches that hold the winner's very bytes, one that has lost its file yields to one that has not."""
+        entry = self._source.entry(int(ranking.triggers[0])) if (ranking.p_values[1:2] < 1).any() else None
+        if entry is None:
+            return ranking
+        holders = self._source.holders(entry.digest)
+        triggers = ranking.triggers.copy()
+        triggers[np.isin(triggers, holders)] = holders[np.isin(holders, triggers)]
+        return replace(ranking, triggers=triggers)
 
     def _medium_of(self, trigger: int) -> FileMedium | None:
         entry = self._source.entry(trigger)

@@ -22,10 +22,12 @@ from recallnet.store.log import own_files
 
 @dataclass
 class Rescanned(Report):
-    """What `Memory.rescan` found. It has the attributes of a `Report` too, for the files that were new or edited.
+    """What `Memory.rescan` found.
 
     Attributes
     ----------
+    learned, linked, known, left_out, broken, unsearchable
+        As in a `Report`, for the files that were new or edited.
     unchanged
         How many files are where and as they were.
     moved

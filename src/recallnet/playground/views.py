@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from recallnet._types import Array
+from recallnet.errors import UnreachableError
 from recallnet.matching.net import Net
 from recallnet.media import table
 from recallnet.media.file import File, picture_of, text_of
@@ -72,7 +73,7 @@ class Views:
 
     def _picture(self, net: Net, value: Any, side: int) -> str | None:
         if isinstance(value, File):
-            with suppress(ImportError):  # Its decoder may be in an extra that is not installed.
+            with suppress(ImportError, UnreachableError):  # Its decoder may not be installed, or its drive unplugged.
                 if (picture := picture_of(value, side)) is not None:
                     return data_url(picture)
         if not _is_pictured(net):
@@ -129,7 +130,10 @@ def numbers_of(sent: list[Any]) -> Array:
 def _previews(file: File) -> dict[str, Any]:
     """The start of a file's text if it has any, and whether it can be played."""
     medium = table.of_kind(file.kind)
-    text = text_of(file)
+    try:
+        text = text_of(file)
+    except UnreachableError as error:
+        text = str(error)
     previews: dict[str, Any] = {} if text is None else {"text": text[:_MOST_CHARACTERS]}
     return previews | ({"playable": True} if medium and medium.has_sound else {})
 

@@ -59,26 +59,34 @@ def unlikeness(comparison: Comparison) -> float:
     return overlay.difference + params.UNSHARED_PENALTY * unshared - params.DETAIL_BONUS * math.log(overlay.excess.size)
 
 
-def standing(winner: Comparison, others: Sequence[Comparison], is_twin: Callable[[Comparison], bool]) -> Standing:
-    """Weigh the winner's lead. `is_twin` says whether a stored picture is a copy of the winner's, and is dear."""
+def standing(
+    winner: Comparison, others: Sequence[Comparison], are_twins: Callable[[Comparison, Comparison], bool]
+) -> Standing:
+    """Weigh the winner's lead. `are_twins` says whether two stored pictures are copies of one another, and is dear."""
+
+    def are_one(first: Comparison, second: Comparison) -> bool:
+        return not _plainly_differ(first, second) and are_twins(first, second)
+
     rivals = covering(winner, others)
     twins: list[Comparison] = []
-    unlike: list[Comparison] = []  # The rivals that have proved to be no twins.
+    unlike: list[Comparison] = []  # The rivals that have proved to be no twins of the winner.
+    has_third = False  # Whether those are not all one picture either.
     while rivals:
         scores = _scores([winner, *rivals])
         p_value = lead_p_value(scores, params.LEAD_PRIOR)
         # A part that just two pictures share, such as a photograph and an edit of it, is still a copy of both.
-        may_be_two = len(unlike) < 2 and all(one.overlay.is_copy for one in (winner, *rivals))
+        may_be_two = not has_third and all(one.overlay.is_copy for one in (winner, *rivals))
         if p_value <= SURE or (unlike and not may_be_two):
             return Standing(p_value, twins, rivals, scores)
         untried = [rivals[place] for place in np.argsort(-scores[1:], kind="stable") if rivals[place] not in unlike]
         if not untried:
             break
-        if _plainly_differ(winner, untried[0]) or not is_twin(untried[0]):
-            unlike.append(untried[0])
-        else:
+        if are_one(winner, untried[0]):
             rivals.remove(untried[0])
             twins.append(untried[0])
+        else:
+            has_third = bool(unlike) and not are_one(unlike[0], untried[0])
+            unlike.append(untried[0])
     return Standing(0.0, twins + rivals, [], np.zeros(1))
 
 

@@ -68,12 +68,15 @@ class Search:
         yield from self._sharing_keypoints(poll, mirrored=False)
         if query.exhaustive or not self._is_found():
             yield from self._sharing_keypoints(poll, mirrored=True)
-        if not query.exhaustive and not self._is_found():
-            wholes += self._alike(ORIENTATIONS[1:])
-            yield from self._if_clear(wholes)
-            for mirrored in False, True:
-                if not self._is_found():
-                    yield from self._sharing_keypoints(params.LONG_POLL, mirrored=mirrored)
+        if not query.exhaustive:
+            if not self._is_found():
+                wholes += self._alike(ORIENTATIONS[1:])
+                yield from self._if_clear(wholes)
+            # An altered picture may be only one of several that the cue fits so, each in a place of its own.
+            if not self._is_found(Relation.COPY):
+                yield from self._sharing_keypoints(params.LONG_POLL, mirrored=False)
+            if not self._is_found():
+                yield from self._sharing_keypoints(params.LONG_POLL, mirrored=True)
         least = params.LEAST_COPY_LIKENESS if query.exhaustive else -1
         for whole_one in wholes[: params.CANDIDATES]:
             if whole_one.likeness > least and not self._is_found():
@@ -139,12 +142,12 @@ class Search:
     def _laid_whole(self, likeness: Likeness) -> Lying:
         return Lying(likeness.trigger, Warp.affine(likeness.corners, self._cue.pixels.size))
 
-    def _is_found(self) -> bool:
-        """Whether the cue surely lies in a picture that could be checked."""
-        return any(one.p_value <= SURE and one.relation != Relation.UNCHECKED for one in self.query.candidates)
+    def _is_found(self, relation: Relation = Relation.ALTERED) -> bool:
+        """Whether the cue surely lies in a picture that could be checked, and is at least so closely related to it."""
+        return any(one.p_value <= SURE and one.relation <= relation for one in self.query.candidates)
 
     def _sharing_keypoints(self, poll: params.Poll, *, mirrored: bool) -> Iterator[Lying]:
-        """The pictures with the most votes. Once one fits, few others are tried, unless they prove to be copies."""
+        """The pictures with the most votes. Below one that fits, few are tried, unless they prove to be copies."""
         query = self.query
         keypoints = self._cue.keypoints if poll.is_thorough else self._cue.coarse_keypoints
         votes = Votes(self.collection.library, keypoints, poll, query.filter, mirrored=mirrored)
@@ -154,7 +157,8 @@ class Search:
         for trigger, total in islice(totals.items(), poll.candidates):
             others = sum(one.relation not in (Relation.COPY, Relation.UNCHECKED) for one in query.candidates)
             is_outvoted = total < params.RUNNER_UP_VOTES * most_votes
-            if query.p_value <= SURE and (is_outvoted or others >= params.MOST_VOTED_OTHERS):
+            has_beaten_it = any(one.p_value <= SURE and totals.get(one.trigger, 0) >= total for one in query.candidates)
+            if (self._is_found(Relation.COPY) or has_beaten_it) and (is_outvoted or others >= params.MOST_VOTED_OTHERS):
                 return
             or_guess = poll.is_thorough and query.p_value > SURE and total == most_votes
             transform = votes.transform(trigger, or_guess=or_guess)

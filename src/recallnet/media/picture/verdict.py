@@ -53,7 +53,7 @@ def decide(search: Search) -> Ranking:
 
 def _standing(search: Search, winner: Comparison, compared: list[Comparison]) -> family.Standing:
     telling = [one for one in compared if _is_telling(search, one, winner)]
-    return family.standing(winner, telling, partial(_are_twins, search.collection, winner))
+    return family.standing(winner, telling, partial(_are_twins, search.collection))
 
 
 def _could_win(search: Search, one: Comparison, winner: Comparison) -> bool:

@@ -44,18 +44,7 @@ class Passage(Fit):
     text: str
 
     def after(self, before: str) -> Passage:
-        """Move the passage, as if the stored text were longer at its start.
-
-        Parameters
-        ----------
-        before
-            What comes before the text in which it was found.
-
-        Returns
-        -------
-        Passage
-            The same place in the two together.
-        """
+        """The same place in a text that has this before the one in which it was found."""
         shift = len(before)
         changes = tuple((start + shift, end + shift) for start, end in self.changes)
         line = self.line + before.count("\n")
