@@ -38,7 +38,7 @@ bench: .venv/.bench
 	$(BIN)/python benchmarks/table.py
 
 figures: bench
-	for name in store scale recall tables media pictures sounds strings stated anneal hopfield boltzmann; do $(BIN)/python benchmarks/$$name.py || exit; done
+	for name in store scale recall tables media archive pictures sounds strings stated anneal hopfield boltzmann; do $(BIN)/python benchmarks/$$name.py || exit; done
 
 # The tutorials' own code draws their figures.
 pictures: .venv/.dev

@@ -9,7 +9,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import figures
 import numpy as np
 import spoil_media
@@ -144,81 +143,6 @@ def text():
     yield from compare("Lines, 10,000", "RapidFuzz", kinds, seen, unseen, memory, "line", peer, contains)
 
 
-def texture(rng):
-    """A generated picture with detail at every scale."""
-    layers = (
-        cv2.resize(rng.standard_normal((n, n * 3 // 2), np.float32), (480, 320), interpolation=cv2.INTER_CUBIC)
-        for n in (4, 10, 24, 60, 120)
-    )
-    return Image.fromarray((128 + 25 * sum(layers)).clip(0, 255).astype(np.uint8))
-
-
-def accepted_and_time(memory, net, cues, triggers=None):
-    """The share of cues accepted as their own `triggers`, or without those as anything, and the time for one."""
-    memory.recall({net: cues[0]})  # Builds the index.
-    spent, answers = timed(lambda: [memory.recall({net: cue}).trigger for cue in cues])
-    if triggers is None:
-        accepted = [answer is not None for answer in answers]
-    else:
-        accepted = [answer == trigger for answer, trigger in zip(answers, triggers, strict=True)]
-    return f"{np.mean(accepted):.0%} accepted, {1e3 * spent / len(cues):.0f} ms"
-
-
-def many_photos(memory, rng, count=10_000):
-    real = photo_paths("val")
-    folder = Path("files")
-    folder.mkdir()
-    textures = count - len(real)
-    for i in range(textures):
-        texture(rng).save(folder / f"{i}.jpg")
-    triggers = memory.learn_many({"photo": real})
-    yield "Learning a folder, ms a photograph", 1e3 * once(lambda: memory.learn_files(folder)) / textures
-
-    contents = sum(path.stat().st_size for path in [*real, *folder.iterdir()])
-    added = memory.path.stat().st_size - contents
-    yield "Added to the file, KB a photograph", added / 1e3 / count
-
-    for kind in "crop to 60% a side", "crop to 30% a side", "mirror":
-        cues = [spoil_media.PHOTO[kind](Image.open(path), rng) for path in real]
-        yield f"{count:,} photographs, {kind}", accepted_and_time(memory, "photo", cues, triggers)
-    strangers = [Image.open(path) for path in photo_paths("train")[:50]]
-    yield f"{count:,} photographs, unseen", accepted_and_time(memory, "photo", strangers)
-
-
-def hour_of_speech(speech, rng):
-    """A WAV file's bytes, of speech played backwards at other speeds."""
-    backwards = speech[: 2**22][::-1]
-    pieces = [spoil_media.resampled(backwards, rng.integers(45, 83) / 64) for _ in range(12)]
-    return rn.Sound(np.concatenate(pieces)[: 3600 * 8000], 8000).wav()
-
-
-def hours_of_sound(memory, rng):
-    clips = sorted((DATA / "fsdd").glob("*.wav"))
-    speech = np.concatenate([samples_of(clip) for clip in clips[::2]])
-    hours = [Path(f"{hour}.wav") for hour in range(10)]
-    for path in hours:
-        path.write_bytes(hour_of_speech(speech, rng))
-    yield "Learning an hour of sound, s", once(lambda: memory.learn_many({"sound": hours})) / len(hours)
-
-    def noisy(paths):
-        return [(spoil_media.noisy(samples_of(path), 10, rng), 8000) for path in paths]
-
-    stored = clips[1::2]
-    triggers = memory.learn_many({"sound": stored})
-    cues = noisy(stored[::10])
-    yield "Ten hours of sound, noise at 10 dB", accepted_and_time(memory, "sound", cues, triggers[::10])
-    strangers = noisy(clips[::20])
-    yield "Ten hours of sound, unseen", accepted_and_time(memory, "sound", strangers)
-
-
-def large():
-    rng = np.random.default_rng(2027)
-    yield "Large stores", "Value"
-    with in_scratch_folder(), rn.Memory("large.mem") as memory:
-        yield from many_photos(memory, rng)
-        yield from hours_of_sound(memory, rng)
-
-
 def big():
     """One large photograph. The peer looks at it at 560 pixels, and recallnet at about 2,000."""
     rng = np.random.default_rng(2027)
@@ -240,7 +164,7 @@ def big():
         yield "Recall from a 4-megapixel crop", 1e3 * ours, 1e3 * theirs
 
 
-PARTS = [photos, learning, sounds, text, large, big]
+PARTS = [photos, learning, sounds, text, big]
 
 if __name__ == "__main__":
     figures.run(PARTS, __doc__)

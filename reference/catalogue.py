@@ -24,7 +24,7 @@ TOPICS = {
     "Experiments": ["capacity", "compare"],
     "Damage": ["damage"],
     "Data sets": ["datasets"],
-    "Errors": ["StoreError", "DamagedStoreError", "NewerStoreError"],
+    "Errors": ["StoreError", "DamagedStoreError", "NewerStoreError", "UnreachableError"],
     "Adding a medium": ["register_medium", "matching", "testing"],
 }
 
@@ -43,7 +43,10 @@ INTERNAL = {
     "AttractorMemory": ["form"],
     "Ising": ["cache", "clamped", "energy_and_fields", "sparse_weights", "spins"],
     "Mixing": ["of"],
-    "Matcher": ["add_many", "carriers", "match", "rank", "retrieve_many"],
+    "Matcher": ["add_many", "rank", "retrieve_many"],
+    "Searcher": ["carriers", "match"],
+    "Probes": ["ranges"],
+    "Passage": ["after"],
     "Net": ["picture_shape", "size", "spec"],
 }
 
