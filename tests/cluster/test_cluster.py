@@ -160,6 +160,17 @@ def test_folders_on_shards_give_the_answers_of_one_store(client, photos, clips, 
     assert "needs --scheduler" in run("duplicates", "copy")[2]
 
 
+def test_columns_keep_their_names_and_a_lost_file_yields_to_its_copy(client, photos):
+    with rn.ShardedMemory("big", client, shards=2) as memory:
+        memory.learn_files(shutil.copy(photos[0], "a.jpg"), in_place=True)
+        shutil.copy(photos[1], "a.jpg")
+        memory.learn_files("a.jpg", in_place=True)
+        memory.learn({"photo": photos[0], "point": [1, 2]})
+        memory.name_columns("point", ["x", "y"])
+        memory.learn({"point": [3, 4]})
+        assert (memory.nets["point"].columns, memory.recall(photos[0]).matches) == (("x", "y"), (2, 0))
+
+
 def test_a_link_is_made_once_though_its_worker_dies_after_it(client):
     with rn.ShardedMemory("big", client, shards=2) as memory:
         memory.learn_many({"x": [0, 1]})

@@ -155,7 +155,9 @@ def test_rescan_follows_moves_edits_deletions_and_new_files(learned, archive, ph
     assert [paths(learned, trigger) for trigger in (1, 2, 5)] == [["trip/renamed.jpg"], [], ["trip/c.jpg"]]
     assert (learned.recall(crop(photos[1])).item["caption"], learned.in_place()) == ("the second", [0, 1, 2, 3, 4, 5])
     assert before == {path: path.read_bytes() for path in archive.rglob("*.*")}
-    assert run("rescan", "test.mem")[1] == "5 files unchanged. Learned 0 items.\n"
+    assert run("rescan", "test.mem")[1] == (
+        "5 files unchanged. Learned 0 items.\nWith no file left, for `forget`: 2 items\n  trigger 2\n  trigger 3\n"
+    )
 
 
 def test_rescan_reads_only_what_changed(learned, archive, monkeypatch):
@@ -172,9 +174,25 @@ def test_an_edit_that_keeps_the_size_and_the_time_is_seen(learned, archive):
     status = (archive / "a.txt").stat()
     (archive / "a.txt").write_text(NOTE.replace("river", "ocean"))
     os.utime(archive / "a.txt", ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert learned.rescan().learned == [4]
+    found = learned.rescan()
+    assert (found.learned, found.gone, paths(learned, 0)) == ([4], [], ["a.jpg"])
     for cue in archive / "a.jpg", crop(archive / "a.jpg"):
         assert "ocean" in learned.recall(cue).item["text"].text()
+
+
+def test_a_renamed_file_is_joined_by_a_sidecar_of_its_new_name(learned, archive):
+    (archive / "b.jpg").rename(archive / "z.jpg")
+    learned.rescan()
+    (archive / "z.txt").write_text("A caption that comes later")
+    assert learned.rescan().linked == [(archive / "z.txt", 1)]
+
+
+def test_a_file_that_is_half_written_is_looked_at_again(memory, archive, photos):
+    memory.learn_files(archive / "b.jpg", in_place=True)
+    (archive / "b.jpg").write_bytes(photos[7].read_bytes()[:3000])
+    assert len(memory.rescan().broken) == 1
+    shutil.copy(photos[7], archive / "b.jpg")
+    assert (memory.rescan().learned, memory.rescan().gone) == ([1], [0])
 
 
 def test_files_that_swap_names_keep_their_triggers(learned, archive):
@@ -206,14 +224,18 @@ def test_an_unreachable_folder_is_not_a_deleted_one(learned, archive, leaves_an_
     )
 
 
-@pytest.mark.parametrize("other_drive", [False, True])
-def test_a_subfolder_that_is_gone_is_deleted_unless_it_lay_on_another_drive(learned, archive, other_drive):
+@pytest.mark.parametrize(("renumbered", "is_deleted"), [("0", True), ("trigger >= 2", False), ("1", True)])
+@pytest.mark.parametrize("leaves_a_folder", [False, True])
+def test_what_lay_on_another_drive_is_not_deleted(learned, archive, renumbered, is_deleted, leaves_a_folder):
     shutil.rmtree(archive / "trip")
+    if leaves_a_folder:
+        (archive / "trip").mkdir()
+        (archive / "trip" / ".DS_Store").touch()
     with learned._store.writing():
-        learned._store.database.execute("UPDATE locations SET device = device + ? WHERE trigger >= 2", other_drive)
+        learned._store.database.execute(f"UPDATE locations SET device = device + 1 WHERE {renumbered}")
     found = learned.rescan()
-    assert found.unreachable == [(archive / "trip", "it lay on another drive")] * other_drive
-    assert found.gone == ([] if other_drive else [2, 3])
+    expected = ([], [2, 3]) if is_deleted else ([(archive / "trip", "it lay on another drive")], [])
+    assert (found.unreachable, found.gone) == expected
 
 
 def test_a_renamed_folder_is_followed_once_it_has_been_learned(learned, archive):

@@ -15,11 +15,11 @@ from recallnet.cli.show import brief, complain, count, describe, listing, progre
 from recallnet.memory.items import Item
 from recallnet.memory.memory import Memory
 from recallnet.memory.rescan import Rescanned
-from recallnet.memory.spares import Copy, advise
+from recallnet.memory.spares import Advice, Copy
 
 
 def run_rescan(args: Namespace) -> int:
-    """Follow the learned files, and say what has changed."""
+    """Follow the learned files, and say what has changed. The status is 1 if a folder is out of reach."""
     with Memory(args.store, create=False) as memory, file_progress("learning") as advance:
         found = memory.rescan(progress=advance)
     result = files_summary(found) | {
@@ -35,7 +35,7 @@ def run_rescan(args: Namespace) -> int:
     report(args, result, _rescan_lines(found))
     for path, cause in sorted(found.broken):
         complain(f"{path} was not learned: {cause}")
-    return ERROR if found.broken else 0
+    return ERROR if found.broken else UNFAMILIAR if found.unreachable else 0
 
 
 def _rescan_lines(found: Rescanned) -> Iterator[str]:
@@ -45,21 +45,30 @@ def _rescan_lines(found: Rescanned) -> Iterator[str]:
     yield from listing("Deleted", "file", [f"{path} (trigger {trigger})" for path, trigger in found.deleted])
     yield from listing("Out of reach, and left as it was", "folder", [f"{a} ({why})" for a, why in found.unreachable])
     yield from file_notes(found, left_out=False)
-    if found.gone:
-        yield f"{count(len(found.gone), 'item')} lost a file of which the store has no copy. `forget` removes an item."
+    yield from listing("With no file left, for `forget`", "item", [f"trigger {trigger}" for trigger in found.gone])
 
 
 def run_missing(args: Namespace) -> int:
     """List the files of which the memory holds no copy. The status is 0 only if there are none."""
     with Memory(args.store, create=False) as memory:
-        missing = memory.missing(args.folder, progress=lambda paths: progress(paths, "checking", unit="file"))
+        missing = memory.missing(
+            args.folder, exact=args.exact, progress=lambda paths: progress(paths, "checking", unit="file")
+        )
     if args.null:
         _print_paths(missing)
     else:
-        listed = [{"path": str(path), "reason": reason} for path, reason in missing.reasons.items()]
-        total = f"Checked {count(missing.checked, 'file')}: {len(missing):,} missing from {args.store}."
-        lines = [f"{path}: {reason}" for path, reason in missing.reasons.items()]
-        report(args, {"missing": listed, "checked": missing.checked}, [*lines, total])
+        result = {
+            "missing": [{"path": str(path), "reason": reason} for path, reason in missing.reasons.items()],
+            "identical": [{"path": str(path), "trigger": trigger} for path, trigger in missing.identical.items()],
+            "copies": [{"path": str(path), "trigger": trigger} for path, trigger in missing.copies.items()],
+        }
+        copies = [f"{path} (trigger {trigger})" for path, trigger in missing.copies.items()]
+        lines = [
+            *(f"{path}: {reason}" for path, reason in missing.reasons.items()),
+            *listing("Held, though not byte for byte", "file", copies),
+            f"{count(len(missing), 'file')} missing from {args.store}, and {len(missing.identical):,} held exactly.",
+        ]
+        report(args, result, lines)
     return UNFAMILIAR if missing else 0
 
 
@@ -69,24 +78,24 @@ def run_duplicates(args: Namespace) -> None:
         groups = memory.duplicates(progress=lambda steps: progress(steps, "comparing", unit="value"))
         listed = Counter(trigger for group in groups for trigger in group)
         items = memory.fire_each(listed)
-        advice = advise(progress(groups, "choosing", unit="group"), items)
-    spare = [copy for copies in advice for copy in copies if copy.is_spare]
+        advice = Advice(progress(groups, "choosing", unit="group"), items, exact=args.exact)
+    spare = advice.spare
     if args.null:
-        _print_paths(copy.path for copy in spare if copy.path)
+        _print_paths(spare)
         return
     repeated = sorted(trigger for trigger, times in listed.items() if times > 1)
-    freed = sum(copy.freed for copy in spare)
+    freed = advice.freed
     result = {
         "groups": [
             [_member(trigger, items.get(trigger), copies) for trigger in group]
-            for group, copies in zip(groups, advice, strict=True)
+            for group, copies in zip(groups, advice.groups, strict=True)
         ],
         "in_several_groups": repeated,
-        "spare": [str(copy.path) for copy in spare],
+        "spare": list(map(str, spare)),
         "bytes_freed": freed,
     }
     lines = []
-    for group, copies in zip(groups, advice, strict=True):
+    for group, copies in zip(groups, advice.groups, strict=True):
         for trigger in group:
             several = f" (in {listed[trigger]} groups)" if listed[trigger] > 1 else ""
             lines.append(f"{trigger}: {describe(items.get(trigger, {}), paths=False)}{several}")
@@ -121,7 +130,7 @@ def _member(trigger: int, item: Item | None, copies: list[Copy]) -> dict[str, An
 
 
 def _line(copy: Copy) -> str:
-    advice = "spare" if copy.is_spare else "keep" if copy.is_there else "gone"
+    advice = "spare" if copy.is_spare else "keep" if copy.is_there else "away"
     facts = size(copy.file.size), " x ".join(map(str, copy.resolution)), copy.relation
     return f"  {advice:5}  {copy.path} ({', '.join(filter(None, facts))}): {copy.why}"
 

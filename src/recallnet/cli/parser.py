@@ -70,6 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
         form.add_argument("--json", action="store_true", help="print the result as JSON")
         if paths:
             form.add_argument("-0", "--null", action="store_true", help=f"print only {paths}, each ended by a NUL")
+            sub.add_argument("--exact", action="store_true", help="let only the same bytes stand in for a file")
         if shards:
             about = "STORE is a sharded memory's folder, on the Dask cluster with this scheduler"
             sub.add_argument("--scheduler", metavar="ADDRESS", help=about)

@@ -62,9 +62,9 @@ class ShardedNetStore:
     def sections(self) -> list[Section]:
         return [section for own in self._ask_once("sections", methodcaller("sections")) for section in own]
 
-    def holders(self, digest: str) -> Ints:
+    def holders(self, digest: str) -> list[tuple[bool, int]]:
         shards = self._ask_all(methodcaller("holders", digest))
-        return np.sort(np.concatenate([self._in_whole(triggers, number) for number, triggers in shards.items()]))
+        return [(has_lost, self._in_whole(one, number)) for number, own in shards.items() for has_lost, one in own]
 
     def entry(self, trigger: int) -> Entry | None:
         own, number = divmod(trigger, len(self._marks))

@@ -141,6 +141,7 @@ class Shard:
         """As `Editable.set_net`."""
         with self._shelf.writing():
             self._shelf.set_net(net)
+            self._state = None
         return astuple(self._store.mark)
 
     def backup(self, files: Sequence[str]) -> tuple[int, int]:

@@ -22,8 +22,6 @@ from recallnet.output import flush
 #: More shards than this are refused.
 MOST_SHARDS = 10_000
 
-_WRITE_NAME_BYTES = 16
-
 
 class ShardedMemory(BaseMemory):
     """A memory whose items are dealt among shards, which stay loaded on the workers of a Dask cluster.

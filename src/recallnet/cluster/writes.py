@@ -30,7 +30,7 @@ class EditableShards(Shards):
     """The `Editable` of a `ShardedMemory`."""
 
     def position(self) -> tuple[tuple[int, int], ...]:
-        """How far each shard had come, when `reading` or `writing` began."""
+        """How far each shard had come, when it was last asked."""
         return tuple(state.mark for state in self.states)
 
     def holders(self, digests: Iterable[str]) -> Ints:
@@ -66,7 +66,8 @@ class EditableShards(Shards):
             stored = (Sighting.of(name, value) for name, value in edit.values.items() if isinstance(value, Examined))
             seen += [(trigger, replace(sighting, to_copy=None)) for sighting in stored]
         self.write(self.on_all(methodcaller("note", seen)))
-        return triggers
+        with self.reading():  # So that `position` tells of these writes.
+            return triggers
 
     def learn(self, count: int, columns: Columns) -> Ints:
         """Store `count` new items, all or none, and return their triggers."""

@@ -128,14 +128,17 @@ class FileSearch(ContentSearch):
         return [self._with_best_holder_first(ranking) for ranking in rankings]
 
     def _with_best_holder_first(self, ranking: Ranking) -> Ranking:
-        """Of the matches that hold the winner's very bytes, one that has lost its file yields to one that has not."""
+        """Of the matches that hold the winner's very bytes, one that has lost a file yields to one that has not."""
         entry = self._source.entry(int(ranking.triggers[0])) if (ranking.p_values[1:2] < 1).any() else None
         if entry is None:
             return ranking
-        holders = self._source.holders(entry.digest)
+        holders = self._holders(entry.digest)
         triggers = ranking.triggers.copy()
         triggers[np.isin(triggers, holders)] = holders[np.isin(holders, triggers)]
         return replace(ranking, triggers=triggers)
+
+    def _holders(self, digest: str) -> Ints:
+        return np.array([trigger for _, trigger in sorted(self._source.holders(digest))], np.int64)
 
     def _medium_of(self, trigger: int) -> FileMedium | None:
         entry = self._source.entry(trigger)
@@ -145,7 +148,7 @@ class FileSearch(ContentSearch):
         return sum(section.files for section in self._source.sections() if section.kind == kind)
 
     def _same_bytes(self, cue: Cue, allowed: Filter) -> Ints:
-        return allowed.select(self._source.holders(cue.file.sha256)) if cue.file else NOTHING.triggers
+        return allowed.select(self._holders(cue.file.sha256)) if cue.file else NOTHING.triggers
 
     def _could_match(self, cue: Cue) -> bool:
         """Whether the net holds a kind that this file may be of.

@@ -18,9 +18,6 @@ from recallnet.store.blobs import PART_BYTES, cut
 from recallnet.store.locations import Location, Status
 from recallnet.store.store import Store
 
-#: That of an empty file, which has no blob in either mode.
-DIGEST_OF_NOTHING = hashlib.sha256().hexdigest()
-
 _PARTS_A_READ = 64  # 16 MiB in one transaction.
 
 
@@ -83,9 +80,14 @@ def store_content(file: File, store: Store, trigger: int, net: int) -> None:
     store.blobs.write(trigger, net, CONTENT, (piece for part in checked_parts(file) for piece in cut(part)))
 
 
+def with_paths(record: File, store: Store, trigger: int, net: int) -> File:
+    """The file with the paths at which it was last seen."""
+    return replace(record, paths=tuple(as_path(one.path) for one in store.locations.of(trigger, net)))
+
+
 def attached(record: File, store: Store, trigger: int, net: int, *, load: bool = False) -> File:
     """The file with its paths and its bytes. Those are loaded now, or read when they are asked for."""
-    record = replace(record, paths=tuple(as_path(one.path) for one in store.locations.of(trigger, net)))
+    record = with_paths(record, store, trigger, net)
     if record.size and not store.blobs.has(trigger, net, CONTENT):
         return replace(record, parts=InPlace(record.name, record.size, record.sha256, record.paths))
     path = store.database.path

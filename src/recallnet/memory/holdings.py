@@ -123,7 +123,7 @@ class Holdings:
         item = self._items[trigger]
         if isinstance(value, File):
             item.files.add(content := Content(net, value.sha256))
-            item.stems.add(Path(value.name).stem)
+            item.stems.update(path.stem for path in (Path(value.name), *value.paths))
             self.kinds[value.sha256] = value.kind
         else:
             item.texts.add(content := Content(net, value))

@@ -30,6 +30,7 @@ from recallnet.store.store import Store
 # All chosen by hand. Features that are extracted afresh are committed once they have this many bytes, which is what an
 # interruption may lose: about 2,000 pictures.
 _BYTES_A_COMMIT = 2**25
+_MOST_REPLACEMENTS = 8  # Of commits that replace older features, since each rewrites most of the index.
 _FILES_A_THREAD = 4
 _WORTH_A_NOTICE = 100  # Files. Fewer take about a second.
 _ROW_BYTES_AT_ONCE = 2**21
@@ -119,13 +120,16 @@ def derive(store: Store, net: Net, number: int, medium: FileMedium, triggers: In
             unreachable.append(trigger)
         return 0
 
+    with store.reading():
+        is_replacing = any(store.catalogue.version(number, trigger) is not None for trigger in triggers[:1].tolist())
+    fewest = len(triggers) // _MOST_REPLACEMENTS if is_replacing else 0
     size = 0
     try:
         for part in threads.spans(len(triggers), _FILES_A_THREAD * threads.count()):
             with store.reading():
                 stored = list(_files(store, net, number, triggers[part]))
             size += sum(threads.run(extract, stored))
-            if size >= _BYTES_A_COMMIT:
+            if size >= _BYTES_A_COMMIT and len(waiting) >= fewest:
                 _replace_features(store, number, medium, waiting)
                 size = 0
     finally:

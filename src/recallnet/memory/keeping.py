@@ -21,15 +21,16 @@ from recallnet.store.store import Store
 _NET = "file"
 
 
-def surplus(file: File, kept: File) -> str:
+def surplus(file: File, kept: File, *, exact: bool) -> str:
     """What would be lost with `file` if only `kept` were left, in words. It is empty if nothing would.
 
-    The two are compared with each other alone, whatever a search among many has said of them.
+    The two are compared with each other alone, whatever a search among many has said of them. With `exact`, only
+    their bytes are.
     """
     if file.sha256 == kept.sha256:
         return ""
     medium = table.of_kind(kept.kind)
-    if medium is None:
+    if exact or medium is None or not medium.identifies_items:
         return "it has other bytes"
     shelf = Shelf(Store(None), Budget(None))
     with closing(shelf.store.database):

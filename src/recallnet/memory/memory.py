@@ -137,7 +137,9 @@ class Memory(BaseMemory):
         """
         return Rescan(self._shelf).run(progress)
 
-    def missing(self, folder: StrPath, *, progress: Callable[[Any], Iterable[Any]] = iter) -> Missing:
+    def missing(
+        self, folder: StrPath, *, exact: bool = False, progress: Callable[[Any], Iterable[Any]] = iter
+    ) -> Missing:
         """List the files in a folder of which the memory holds no copy.
 
         A file is held if a stored one has the same bytes, or holds all of it, as a larger version does. That stored
@@ -147,6 +149,8 @@ class Memory(BaseMemory):
         ----------
         folder
             A folder, or one file.
+        exact
+            Whether only the same bytes count as a copy.
         progress
             Wraps the list of files, as `tqdm` does.
 
@@ -160,7 +164,7 @@ class Memory(BaseMemory):
         FileNotFoundError
             If there is no such folder.
         """
-        return find_missing(self._shelf, Path(folder).expanduser(), progress)
+        return find_missing(self._shelf, Path(folder).expanduser(), progress, exact=exact)
 
     def forget(self, triggers: int | Iterable[int] = ()) -> None:
         """Remove items, and erase their bytes from the disk. Their triggers are never used again.

@@ -1,6 +1,6 @@
 """The files in a folder of which a memory holds no copy."""
 
-import os
+import stat
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
@@ -27,59 +27,65 @@ class Missing(list[Path]):
     ----------
     reasons
         Maps each of them to why it is listed.
-    checked
-        How many paths were looked at.
+    identical, copies
+        The files that are not listed, each with the trigger that holds it: with the same bytes, or as a copy.
     """
 
-    def __init__(self, reasons: dict[Path, str], checked: int) -> None:
-        super().__init__(reasons)
-        self.reasons = reasons
-        self.checked = checked
+    def __init__(self) -> None:
+        super().__init__()
+        self.reasons: dict[Path, str] = {}
+        self.identical: dict[Path, int] = {}
+        self.copies: dict[Path, int] = {}
 
 
-def find_missing(shelf: Shelf, folder: Path, progress: Callable[[Any], Iterable[Any]]) -> Missing:
+def find_missing(shelf: Shelf, folder: Path, progress: Callable[[Any], Iterable[Any]], *, exact: bool) -> Missing:
     """Look at everything in a folder, hidden files too, or at one file."""
-    folder.stat()
-    reasons: dict[Path, str] = {}
-    paths = sorted(_everything_in(folder, reasons)) if folder.is_dir() else [folder]
-    check = _Check(shelf, folder.resolve())
-    for path in progress(paths):
-        if reason := check.why_missing(path):
-            reasons[path] = reason
-    return Missing(dict(sorted(reasons.items())), len(paths))
-
-
-def _everything_in(top: Path, reasons: dict[Path, str]) -> Iterator[Path]:
-    def note(error: OSError) -> None:
-        reasons[Path(error.filename)] = f"it cannot be listed ({error.strerror})"
-
-    for folder, _, names in top.walk(on_error=note):
-        for path in (folder / name for name in names):
-            if path.is_symlink():
-                reasons[path] = "it is a symbolic link, which is not followed"
-            else:
-                yield path
+    check = _Check(shelf, exact=exact)
+    for path in progress(sorted(check.walk(folder)) if stat.S_ISDIR(folder.stat().st_mode) else [folder]):
+        check.look_at(path)
+    missing = check.missing
+    missing.reasons = dict(sorted(missing.reasons.items()))
+    missing.extend(missing.reasons)
+    return missing
 
 
 class _Check:
     """A copy counts only if its bytes can be read now, and would outlast the folder."""
 
-    def __init__(self, shelf: Shelf, folder: Path) -> None:
+    def __init__(self, shelf: Shelf, *, exact: bool) -> None:
+        self.missing = Missing()
         self._shelf = shelf
-        self._folder = folder
+        self._exact = exact
+        self._folders: set[tuple[int, int] | None] = set()  # By device and inode, since one may have several paths.
 
-    def why_missing(self, path: Path) -> str:
-        """Nothing, if the memory holds a copy."""
+    def walk(self, top: Path) -> Iterator[Path]:
+        """Every file in a folder. What cannot be looked at is listed at once."""
+
+        def note(error: OSError) -> None:
+            self.missing.reasons[Path(error.filename)] = f"it cannot be listed ({error.strerror})"
+
+        for folder, _, names in top.walk(on_error=note):
+            self._folders.add(_identity(folder))
+            for path in (folder / name for name in names):
+                if path.is_symlink():
+                    self.missing.reasons[path] = "it is a symbolic link, which is not followed"
+                else:
+                    yield path
+
+    def look_at(self, path: Path) -> None:
+        """Note a file as held or as missing."""
+        reasons = []
         try:
             file = identify(path)
-            reasons = []
             for trigger, stored in self._candidates(file):
                 if not (reason := self._why_not(file, path, trigger, stored)):
-                    return ""
+                    is_identical = stored and stored.sha256 == file.sha256
+                    (self.missing.identical if is_identical else self.missing.copies)[path] = trigger
+                    return
                 reasons.append(reason)
         except (OSError, ValueError, ImportError) as error:
-            return f"it cannot be read ({cause_of(error)})"
-        return reasons[0] if reasons else "never seen"
+            reasons.append(f"it cannot be read ({cause_of(error)})")
+        self.missing.reasons[path] = reasons[0] if reasons else "never seen"
 
     def _candidates(self, file: File) -> Iterator[tuple[int, File | None]]:
         """Stored files with the same bytes, and then those that it matches. None stands for one that it alters."""
@@ -112,12 +118,20 @@ class _Check:
             stored = elsewhere
         try:
             if cause := keeping.why_unreachable(stored):
-                return f"the copy in trigger {trigger} is gone: {cause}"
-            lost = keeping.surplus(file, stored)
+                return f"the copy in trigger {trigger} is gone or out of reach: {cause}"
+            lost = keeping.surplus(file, stored, exact=self._exact)
         except ForgottenError:
             return "never seen"
         return lost and f"{lost}, compared with trigger {trigger}"
 
     def _outlasts(self, path: Path, copy: Path) -> bool:
-        is_inside = Path(os.path.realpath(copy)).is_relative_to(self._folder)
-        return not is_inside and not keeping.are_one_file(path, copy)
+        folder = _identity(copy.parent)
+        return not (folder and folder in self._folders) and not keeping.are_one_file(path, copy)
+
+
+def _identity(folder: Path) -> tuple[int, int] | None:
+    try:
+        status = folder.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino

@@ -47,8 +47,8 @@ class NetStore(Protocol):
     def sections(self) -> list[Section]:
         """What kinds of file it holds."""
 
-    def holders(self, digest: str) -> Ints:
-        """The triggers that hold this file, oldest first. Last come any that learned it in place, and have lost it."""
+    def holders(self, digest: str) -> list[tuple[bool, int]]:
+        """For each item that holds this file: whether it has lost any that it learned in place, and its trigger."""
 
     def entry(self, trigger: int) -> Entry | None:
         """The file that a trigger holds, if any."""
@@ -135,9 +135,9 @@ class LocalNet:
     def sections(self) -> list[Section]:
         return self._store.catalogue.sections(self._number)
 
-    def holders(self, digest: str) -> Ints:
-        holders = [trigger for trigger, net in self._store.catalogue.holders(digest) if net == self._number]
-        return np.array(sorted(holders, key=self._is_gone), np.int64)
+    def holders(self, digest: str) -> list[tuple[bool, int]]:
+        catalogue = self._store.catalogue
+        return [(bool(catalogue.lost(one)), one) for one, net in catalogue.holders(digest) if net == self._number]
 
     def entry(self, trigger: int) -> Entry | None:
         return self._store.catalogue.entry(self._number, trigger)
@@ -196,10 +196,6 @@ class LocalNet:
         if self._store.blobs.has(trigger, self._number, CONTENT):
             return self._store.blobs.read(trigger, self._number, CONTENT, start, stop)
         return self.file(trigger).data[start:stop]
-
-    def _is_gone(self, trigger: int) -> bool:
-        store = self._store
-        return not store.blobs.has(trigger, self._number, CONTENT) and not store.locations.of(trigger, self._number)
 
     def _outdated(self, medium: FileMedium) -> Ints:
         outdated = self._store.catalogue.outdated(self._number, medium.name, medium.version)

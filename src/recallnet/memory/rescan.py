@@ -39,7 +39,7 @@ class Rescanned(Report):
     unreachable
         The folders that could not be looked at, each with the reason. Their files keep their paths.
     gone
-        The triggers that have just lost the last path of a file which was learned in place.
+        The triggers that have no file left: all were learned in place, and none lies at any path now.
     """
 
     unchanged: int = 0
@@ -87,11 +87,12 @@ class Rescan:
                 self._record()
         total = sum(len(group.members) for group in self._groups())
         Intake(self._shelf, self._report).learn(self._groups(), progress, total)
-        if self._lost or self._out_of_reach:
+        if self._out_of_reach:
             with self._shelf.writing():
-                self._hand_over()
                 self._follow_renamed_folders()
-                self._note_gone()
+        with self._store.reading():
+            catalogue = self._store.catalogue
+            self._report.gone = [one for one, lost in catalogue.lost().items() if lost == catalogue.count(one)]
         self._report.unreachable = sorted(self._survey.unlisted.items())
         return self._report
 
@@ -153,8 +154,11 @@ class Rescan:
         report, locations = self._report, self._store.locations
         for path, own in self._lost.items():
             for trace in own:
-                locations.discard(path, trace.trigger, trace.net)
-                (report.edited if path in self._to_learn else report.deleted).append((as_path(path), trace.trigger))
+                if path in self._to_learn:  # It keeps its path until its new bytes have been learned.
+                    report.edited.append((as_path(path), trace.trigger))
+                else:
+                    locations.discard(path, trace.trigger, trace.net)
+                    report.deleted.append((as_path(path), trace.trigger))
         for trace, _ in self._found:  # All first, since two files may have swapped their names.
             locations.discard(trace.path, trace.trigger, trace.net)
         for trace, location in self._found:
@@ -180,16 +184,6 @@ class Rescan:
             for trace in self._lost.get(path, [])[:1]:
                 yield Group([Member(as_path(path), net=names[trace.net], in_place=trace.in_place)])
 
-    def _hand_over(self) -> None:
-        """An item with an edited file has been learned anew, with its other files. Their paths go to the new item."""
-        locations = self._store.locations
-        learned = set(self._report.learned)
-        for _, trigger in self._report.edited:
-            for net, _ in self._store.nets.values():
-                for path, _ in locations.of(trigger, net):
-                    if not learned.isdisjoint(other for other, _, _ in locations.at(path)):
-                        locations.discard(path, trigger, net)
-
     def _follow_renamed_folders(self) -> None:
         """A file is not out of reach if its very inode has been learned under another path."""
         locations = self._store.locations
@@ -203,8 +197,3 @@ class Rescan:
             if not locations.has_any_under(os.fsencode(folder)):
                 locations.discard_root(os.fsencode(folder))
                 del self._survey.unlisted[folder]
-
-    def _note_gone(self) -> None:
-        traces = (trace for own in self._lost.values() for trace in own if trace.in_place)
-        gone = {trace.trigger for trace in traces if not self._store.locations.of(trace.trigger, trace.net)}
-        self._report.gone = sorted(trigger for trigger in gone if trigger in self._store)

@@ -45,7 +45,7 @@ class Shelf:
         self._patterns: dict[str, tuple[StoredPatterns, NetSearch]] = {}
         self._contents: dict[str, tuple[LocalNet, ContentSearch]] = {}
         self._written = 0  # About how many bytes the present transaction has added.
-        self._catalogued_at = -1  # The store's `refreshes`, when its catalogue was last seen to be whole.
+        self._catalogued_at = -1  # The database's `index_epoch`, when its catalogue was last seen to be whole.
 
     def reading(self) -> AbstractContextManager[None]:
         """Hold the store's lock, and see one snapshot."""
@@ -169,6 +169,8 @@ class Shelf:
                 number = self.number(name)
                 for rows in self.store.scan(number) if triggers is None else self.store.read(number, triggers):
                     for trigger, value in zip(rows.triggers.tolist(), encoding.decode(net, rows), strict=True):
+                        if isinstance(value, File):
+                            value = files.with_paths(value, self.store, trigger, number)
                         yield trigger, name, value
 
     def require_catalogue(self) -> None:
@@ -217,7 +219,7 @@ class Shelf:
 
     def in_place(self) -> list[int]:
         """The triggers that have a file of which the store has no copy."""
-        return self.store.catalogue.without_blobs(CONTENT, but=files.DIGEST_OF_NOTHING)
+        return self.store.catalogue.in_place()
 
     def pieces(self, triggers: Ints, load_bytes: int = 0) -> Iterator[Piece]:
         """These triggers' values, a block of one net at a time. Raises KeyError for an unknown trigger.
@@ -261,12 +263,12 @@ class Shelf:
 
     def _uncatalogued(self) -> list[Net]:
         """The nets whose files the catalogue does not list. Our own writes leave none such."""
-        if self._catalogued_at == self.store.refreshes:
+        if self._catalogued_at == self.store.database.index_epoch:
             return []
         nets = [net for net in self.nets().values() if net.kind == "file"]
         nets = [net for net in nets if not indexing.is_catalogued(self.store, self.number(net.name))]
         if not nets:
-            self._catalogued_at = self.store.refreshes
+            self._catalogued_at = self.store.database.index_epoch
         return nets
 
     def _catalogue_all(self) -> None:

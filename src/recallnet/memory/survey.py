@@ -37,7 +37,7 @@ class Survey:
     """
 
     def __init__(
-        self, roots: list[Root], fingerprints: Iterable[tuple[bytes, int, int, int]], own: Collection[Path]
+        self, roots: list[Root], fingerprints: Iterable[tuple[bytes, int, int, int, int]], own: Collection[Path]
     ) -> None:
         self.unchanged = 0
         self.changed: dict[bytes, int] = {}
@@ -46,13 +46,16 @@ class Survey:
         self.left_out: Notes = []
         self.unlisted: dict[Path, str] = {}  # The folders that could not be listed, each with why.
         self._own = own
-        self._roots = {as_path(root.path) for root in roots}
+        self._roots: dict[Path, list[Root]] = {}
+        for root in roots:
+            self._roots.setdefault(as_path(root.path), []).append(root)
+        self._renumbered: set[tuple[int, int]] = set()  # The old and new numbers of devices on which files were met.
         self._unmet: dict[bytes, tuple[int, ...]] = {}
         for row in fingerprints:
-            if self._unmet.setdefault(row[0], row[1:]) != row[1:]:
+            if self._unmet.setdefault(row[0], row[1:])[:-1] != row[1:-1]:
                 self._unmet[row[0]] = ()  # Two items saw it at different times.
         for folder in sorted(self._roots):
-            self._walk(folder, [root for root in roots if as_path(root.path) == folder])
+            self._walk(folder)
         for path in list(self._unmet):
             self._look_for(path)
         self._nearest_folder = cache(_nearest_folder)
@@ -67,13 +70,13 @@ class Survey:
             return Path(error.filename or parent), str(error.strerror)
         if not found.is_relative_to(root or parent):
             return root or parent, "it is not there"
-        if is_empty and (found == root or device != status.device):
+        if is_empty and found == root:
             return found, "it is empty, as where no drive is mounted"
-        if found != parent and device != status.device:
-            return found / parent.relative_to(found).parts[0], "it lay on another drive"
+        if device != status.device and (status.device, device) not in self._renumbered:
+            return found.joinpath(*parent.relative_to(found).parts[:1]), "it lay on another drive"
         return next(((folder, self.unlisted[folder]) for folder in (parent, found) if folder in self.unlisted), None)
 
-    def _walk(self, top: Path, roots: list[Root]) -> None:
+    def _walk(self, top: Path) -> None:
         waiting = [top]
         while waiting:
             folder = waiting.pop()
@@ -90,12 +93,15 @@ class Survey:
             except OSError as error:
                 self.unlisted[folder] = str(error.strerror)
             if len(self.changed) > changes:
-                self.listings += [Listing(root, folder, names) for root in roots]
-            waiting += sorted(set(inner) - self._roots, reverse=True)
+                self.listings += [Listing(root, folder, names) for root in self._roots[top]]
+            waiting += sorted((one for one in inner if one not in self._roots), reverse=True)
 
     def _meet(self, path: bytes, status: os.stat_result) -> None:
-        if self._unmet.pop(path, None) == (status.st_size, status.st_mtime_ns, status.st_ctime_ns):
+        known = self._unmet.pop(path, ())
+        if known[:-1] == (status.st_size, status.st_mtime_ns, status.st_ctime_ns):
             self.unchanged += 1
+            if known[-1] != status.st_dev:
+                self._renumbered.add((known[-1], Status.of(status).device))
         else:
             self.changed[path] = status.st_size
 

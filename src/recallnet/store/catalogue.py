@@ -1,5 +1,7 @@
 """The catalogue: a line for each stored file, by which it is found without reading its net."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -7,6 +9,11 @@ import numpy as np
 
 from recallnet._types import Ints
 from recallnet.store.database import Database
+
+_SAME_FILE = "other.trigger = catalogue.trigger AND other.net = catalogue.net"
+# An empty file has no parts, however it was learned.
+_EMPTY = hashlib.sha256().hexdigest()
+_IN_PLACE = f"NOT EXISTS (SELECT 1 FROM parts AS other WHERE {_SAME_FILE}) AND digest != x'{_EMPTY}'"
 
 
 class Entry(NamedTuple):
@@ -69,10 +76,20 @@ class Catalogue:
     def triggers(self, net: int) -> Ints:
         return self._triggers("net = ?", net)
 
-    def without_blobs(self, role: str, but: str) -> list[int]:
-        """The triggers with a file that has no blob of this role, unless its digest is `but`."""
-        blob = "SELECT 1 FROM parts WHERE parts.trigger = catalogue.trigger AND parts.net = catalogue.net AND role = ?"
-        return sorted(set(self._triggers(f"NOT EXISTS ({blob}) AND digest != unhex(?)", role, but).tolist()))
+    def in_place(self) -> list[int]:
+        """The triggers with a file whose bytes the store lacks."""
+        return sorted(set(self._triggers(_IN_PLACE).tolist()))
+
+    def lost(self, trigger: int | None = None) -> Counter[int]:
+        """For this trigger or for all, how many such files it has that lie at no path either."""
+        location = f"SELECT 1 FROM {self._database.index_schema}.locations AS other WHERE {_SAME_FILE}"
+        condition = f"NOT EXISTS ({location}) AND {_IN_PLACE}"
+        lost = self._triggers(condition) if trigger is None else self._triggers(f"trigger = ? AND {condition}", trigger)
+        return Counter(lost.tolist())
+
+    def count(self, trigger: int) -> int:
+        """How many files an item has."""
+        return len(self._triggers("trigger = ?", trigger))
 
     def of_kind(self, net: int, kind: str) -> Ints:
         return self._triggers("net = ? AND kind = ?", net, kind)

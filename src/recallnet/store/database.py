@@ -34,6 +34,8 @@ class Database:
         self.closed = False
         self.issued = 0  # How many triggers there are. A writer sets this before it commits.
         self.format = FORMAT  # That of the file, at the last `refresh`.
+        # It grows whenever the index may have fallen behind the rows, which only a writer of format 1 can bring about.
+        self.index_epoch = 0
         self._has_stand_in = False  # Whether this connection has an index of its own, for want of one in the file.
         self._cache: dict[Hashable, Any] = {}
         self._changes = 0  # The connection's count of changed rows, for which the cache holds.
@@ -92,7 +94,9 @@ class Database:
     def refresh(self) -> None:
         """Within a transaction: take note that another connection has written, or that a write was rolled back."""
         self._cache.clear()
+        had_stand_in = self.index_schema == "temp"
         self.format = self.value("PRAGMA user_version")
+        self.index_epoch += had_stand_in or self.index_schema == "temp"
 
     @property
     def is_read_only(self) -> bool:
@@ -238,6 +242,7 @@ class Database:
                 raise StoreError(f"{self.name} has been replaced since it was opened; open it again")
             self._connection = self._opened.connection
             self.connections += 1
+            self.index_epoch += 1
             self._has_stand_in = False
             if self._connection.pragma("user_version") < FORMAT:
                 self.use_stand_in()

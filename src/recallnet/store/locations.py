@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import NamedTuple
 
 from recallnet.store.database import Database
@@ -65,9 +66,10 @@ class Locations:
         """Delete an item's paths, and with them any learned folder in which they were the last."""
         sql = f"DELETE FROM {self._schema}.locations WHERE trigger = ? RETURNING path"
         for (path,) in self._database.execute(sql, trigger).fetchall():
-            for root in self.roots():
-                if path.startswith(as_prefix(root.path)) and not self.has_any_under(root.path):
-                    self.discard_root(root.path)
+            for folder in map(os.fsencode, PurePath(os.fsdecode(path)).parents):
+                if self.has_any_under(folder):
+                    break
+                self.discard_root(folder)
 
     def of(self, trigger: int, net: int) -> list[Location]:
         """Those of one item's file, in order."""
@@ -79,9 +81,10 @@ class Locations:
         sql = f"SELECT trigger, net, {_STATUS} FROM {self._schema}.locations WHERE path = ? LIMIT ?"
         return [(trigger, net, Status(*status)) for trigger, net, *status in self._database.execute(sql, path, limit)]
 
-    def fingerprints(self) -> Iterator[tuple[bytes, int, int, int]]:
-        """Every path, with the size and the two times that its file had."""
-        yield from self._database.execute(f"SELECT path, size, modified, changed FROM {self._schema}.locations")
+    def fingerprints(self) -> Iterator[tuple[bytes, int, int, int, int]]:
+        """Every path, with the size, the two times and the device that its file had."""
+        sql = f"SELECT path, size, modified, changed, device FROM {self._schema}.locations"
+        yield from self._database.execute(sql)
 
     def several(self) -> list[int]:
         """The triggers that have a file at more than one path."""

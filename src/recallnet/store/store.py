@@ -61,7 +61,6 @@ class Store:
         self.forgotten: set[int] = set()
         self.mark = Mark()
         self._version: tuple[int, int] | None = None  # Of the database, when those three were read.
-        self.refreshes = 0  # How often that was: after each write by another connection, and each failed one.
         self._appends: Counter[int] = Counter()  # By net.
 
     @contextmanager
@@ -264,7 +263,6 @@ class Store:
         if version == self._version:
             return
         self.database.refresh()
-        self.refreshes += 1
         self.nets = {name: (net, spec) for net, name, spec in execute("SELECT * FROM nets ORDER BY id")}
         next_trigger = self.mark.next_trigger
         change = self.mark.change

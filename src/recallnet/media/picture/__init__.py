@@ -90,7 +90,7 @@ class PictureMedium(FileMedium):
 
     def cue_from_store(self, read: Reader, trigger: int) -> PictureCue:
         """The same, from the stored file."""
-        return _cue(Source(f"trigger {trigger}", partial(read, trigger, CONTENT)), trigger)
+        return _cue(Source(f"trigger {trigger}", partial(read, trigger, CONTENT)), trigger, read(trigger))
 
     def open_index(self, library: Library) -> Searcher[Any]:
         """A searcher that reads the files that it compares."""
@@ -100,7 +100,7 @@ class PictureMedium(FileMedium):
         return PictureIndex(library)
 
     def surplus(self, source: Source, kept: Source, fit: Place) -> str:
-        """More of the scene, more pixels, more frames, colour, or a finer coding."""
+        """More of the scene, more pixels or frames, or anything that cannot be rebuilt from the kept one."""
         with locks.importing:
             from recallnet.media.picture.surplus import surplus
 
@@ -137,8 +137,10 @@ def _picture(value: Any, side: int | None = None, pixels: int | None = None) -> 
     return as_seen(from_array(value) if isinstance(value, np.ndarray) else value, Bound(side, pixels))
 
 
-def _cue(value: Any, trigger: int | None = None) -> PictureCue:
+def _cue(value: Any, trigger: int | None = None, miniature: bytes = b"") -> PictureCue:
     with locks.importing:
         from recallnet.media.picture.cue import PictureCue
+        from recallnet.media.picture.miniature import Miniature
 
-    return PictureCue.of(_picture(value, pixels=COMPARED_PIXELS), trigger)
+    stored = Miniature.unpack(miniature) if miniature else None
+    return PictureCue.of(_picture(value, pixels=COMPARED_PIXELS), trigger, stored)

@@ -22,14 +22,14 @@ class PictureCue:
     _reduced: Picture
 
     @classmethod
-    def of(cls, picture: Picture, trigger: int | None = None) -> PictureCue:
-        """The cue of a picture that has been reduced to about `COMPARED_PIXELS`."""
+    def of(cls, picture: Picture, trigger: int | None = None, stored: Miniature | None = None) -> PictureCue:
+        """The cue of a picture that has been reduced to about `COMPARED_PIXELS`. A stored one has its miniature."""
         small = reduced(picture, params.CUE_PIXELS)
-        coarse = coarse_keypoints(reduced(small, params.COARSE_PIXELS))
+        coarse = coarse_keypoints(small)
         if len(coarse) < params.LEAST_INLIERS:  # Only the fine ones can tell whether it is featureless.
             features = extract(small)
             return cls(picture.pixels, features.miniature, features.keypoints, trigger, small)
-        return cls(picture.pixels, miniature_of(small, coarse), coarse, trigger, small)
+        return cls(picture.pixels, stored or miniature_of(small, coarse), coarse, trigger, small)
 
     @cached_property
     def keypoints(self) -> Keypoints:

@@ -93,10 +93,11 @@ def decode(source: Source, bound: Bound) -> Picture:
     raise ValueError(cause)
 
 
-def is_animated(source: Source) -> bool:
-    """Whether a file has several frames or pages. A camera's JPEG with a preview in it does not count."""
+@contextmanager
+def opened(source: Source) -> Iterator[Image.Image]:
+    """A file as Pillow has it, not yet decoded."""
     with source.open() as file, _open(file) as picture:
-        return picture.format != "MPO" and getattr(picture, "n_frames", 1) > 1
+        yield picture
 
 
 def as_seen(picture: Image.Image, bound: Bound, full: Size | None = None) -> Picture:

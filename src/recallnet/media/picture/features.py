@@ -17,7 +17,7 @@ from recallnet._kernels import keypoints as kernels
 from recallnet._kernels.vector import padded
 from recallnet._types import Array
 from recallnet.media.picture import parameters as params
-from recallnet.media.picture.decode import Picture
+from recallnet.media.picture.decode import Picture, reduced
 from recallnet.media.picture.miniature import Miniature
 from recallnet.media.picture.pyramid import gaussian
 
@@ -64,8 +64,9 @@ def extract(picture: Picture) -> PictureFeatures:
 
 
 def coarse_keypoints(picture: Picture) -> Keypoints:
-    """A few keypoints of a cue that has been reduced to about `COARSE_PIXELS`."""
-    return _keypoints(_enlarged(picture, params.COARSE_SIDE, params.COARSE_SIDE), params.COARSE_KEYPOINTS)
+    """A few keypoints of a cue, which are quick to find."""
+    small = reduced(picture._replace(pixels=picture.pixels.convert("L")), params.COARSE_PIXELS)
+    return _keypoints(_enlarged(small, params.COARSE_SIDE, params.COARSE_SIDE), params.COARSE_KEYPOINTS)
 
 
 def miniature_of(picture: Picture, keypoints: Keypoints) -> Miniature:

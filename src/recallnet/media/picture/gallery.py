@@ -52,12 +52,18 @@ class Gallery:
     def like(
         self, thumbnail: Array, orientations: list[Orientation], allowed: Filter, own: int | None
     ) -> list[Likeness]:
-        """The pictures but `own` whose gists are nearest to the cue's, in any of these orientations."""
+        """The pictures whose gists are nearest to the cue's, in any of these orientations.
+
+        `own` is the stored picture whose copies are being looked for, if any.
+        """
         if thumbnail.std() < params.LEAST_DEVIATION:
             return []
         upright = gist(thumbnail).reshape(params.GIST_SIDE, params.GIST_SIDE)
         gists = np.array([orientation.apply(upright).reshape(-1) for orientation in orientations])
-        hits = self._look_up(gists, params.GIST_PROBES, params.GIST_CANDIDATES, params.MOST_GIST_DISTANCE, allowed)
+        probes, most = (
+            (params.GIST_PROBES, params.MOST_GIST_DISTANCE) if own is None else (1, params.COPY_GIST_DISTANCE)
+        )
+        hits = self._look_up(gists, probes, params.GIST_CANDIDATES, most, allowed)
         proposed = _best_ways(hits[hits.triggers != own])[: params.GIST_CANDIDATES]
         miniatures = self._collection.miniatures([trigger for trigger, _, _ in proposed])
         correlations = {

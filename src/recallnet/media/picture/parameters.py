@@ -73,6 +73,8 @@ GIST_PROBES = 2
 GIST_CANDIDATES = 6
 #: Cost. The farthest that their words may be. Unrelated ones lie about 48 apart, since half of the bits count twice.
 MOST_GIST_DISTANCE = 32
+#: Cost. The same for `duplicates`, which wants only copies.
+COPY_GIST_DISTANCE = 12
 #: Cost. Those of them that are compared with the cue.
 CANDIDATES = 3
 #: Tuned. Each of a gist's waves is weighed by this power of its frequency.
@@ -92,8 +94,6 @@ DETAIL_SCALES = (32, 0.0), (16, 0.1)
 DETAIL_KNEE = 2
 #: Cost. A picture whose detail correlates better than this is tried before any keypoint.
 CLEAR_LIKENESS = 0.6
-#: Cost. For `duplicates`, one whose detail correlates less is not tried at all.
-LEAST_COPY_LIKENESS = 0.4
 #: Tuned. A thumbnail's pixel is compared if the cue covers this share of it, and differs by at most so many levels.
 COVERED_SHARE = 0.3
 MOST_THUMBNAIL_DIFFERENCE = 24
@@ -124,10 +124,11 @@ class Poll:
     is_thorough: bool  # Whether all the keypoints are used, and the best picture is compared even with few inliers.
 
 
-#: Cost. A short round finds most cues. A cue that it does not find gets a long one. `duplicates` has one of its own.
+#: Cost. A short round finds most cues. A cue that it does not find gets a long one. `duplicates` has its own.
 SHORT_POLL = Poll(voters=48, probes=2, neighbours=8, candidates=5, is_thorough=False)
 LONG_POLL = Poll(voters=600, probes=8, neighbours=8, candidates=5, is_thorough=True)
 POLL_FOR_COPIES = Poll(voters=48, probes=2, neighbours=12, candidates=12, is_thorough=False)
+POLL_FOR_MIRRORED_COPIES = Poll(voters=24, probes=1, neighbours=12, candidates=12, is_thorough=False)
 #: Cost. The farthest that a posting may be from a keypoint's word.
 MOST_KEYPOINT_DISTANCE = 30
 #: Cost. At most this many pictures are a winner's neighbours by their votes, if they have this share of the most.

@@ -56,30 +56,16 @@ class Search:
         self._neighbours: dict[Comparison, tuple[Array, Array]] = {}
 
     def proposals(self) -> Iterator[Proposal]:
-        """Pictures like the whole cue or that share its keypoints, by ever dearer means; then the best one's layout."""
+        """Pictures like the whole cue or that share its keypoints, and then those of the best one's layout."""
         query, miniature = self.query, self._cue.miniature
         if miniature.is_featureless:
             yield from (SameColour(one) for one in self.gallery.of_same_shade(miniature) if self._is_open(one))
             if query.candidates:
                 return
-        wholes = self._alike(ORIENTATIONS if query.exhaustive else ORIENTATIONS[:1])
-        yield from self._if_clear(wholes)
-        poll = params.POLL_FOR_COPIES if query.exhaustive else params.SHORT_POLL
-        yield from self._sharing_keypoints(poll, mirrored=False)
-        if query.exhaustive or not self._is_found():
-            yield from self._sharing_keypoints(poll, mirrored=True)
-        if not query.exhaustive:
-            if not self._is_found():
-                wholes += self._alike(ORIENTATIONS[1:])
-                yield from self._if_clear(wholes)
-            # An altered picture may be only one of several that the cue fits so, each in a place of its own.
-            if not self._is_found(Relation.COPY):
-                yield from self._sharing_keypoints(params.LONG_POLL, mirrored=False)
-            if not self._is_found():
-                yield from self._sharing_keypoints(params.LONG_POLL, mirrored=True)
-        least = params.LEAST_COPY_LIKENESS if query.exhaustive else -1
+        wholes: list[Likeness] = []
+        yield from self._for_copies(wholes) if query.exhaustive else self._for_the_best(wholes)
         for whole_one in wholes[: params.CANDIDATES]:
-            if whole_one.likeness > least and not self._is_found():
+            if not self._is_found():
                 yield self._laid_whole(whole_one)
         yield from self._of_same_layout()
 
@@ -129,6 +115,29 @@ class Search:
             is_other = triggers != self._own()
             self._neighbours[comparison] = triggers[is_other], distances[is_other]
         return self._neighbours[comparison]
+
+    def _for_copies(self, wholes: list[Likeness]) -> Iterator[Lying]:
+        """The cheap means, all of them. `wholes` gets the pictures that are like the cue, and have not been tried."""
+        wholes += self._alike(ORIENTATIONS)
+        yield from self._if_clear(wholes)
+        yield from self._sharing_keypoints(params.POLL_FOR_COPIES, mirrored=False)
+        yield from self._sharing_keypoints(params.POLL_FOR_MIRRORED_COPIES, mirrored=True)
+
+    def _for_the_best(self, wholes: list[Likeness]) -> Iterator[Lying]:
+        """Ever dearer means, until one has found the cue."""
+        wholes += self._alike(ORIENTATIONS[:1])
+        yield from self._if_clear(wholes)
+        yield from self._sharing_keypoints(params.SHORT_POLL, mirrored=False)
+        if not self._is_found():
+            yield from self._sharing_keypoints(params.SHORT_POLL, mirrored=True)
+        if not self._is_found():
+            wholes += self._alike(ORIENTATIONS[1:])
+            yield from self._if_clear(wholes)
+        # An altered picture may be only one of several that the cue fits so, each in a place of its own.
+        if not self._is_found(Relation.COPY):
+            yield from self._sharing_keypoints(params.LONG_POLL, mirrored=False)
+        if not self._is_found():
+            yield from self._sharing_keypoints(params.LONG_POLL, mirrored=True)
 
     def _alike(self, orientations: list[Orientation]) -> list[Likeness]:
         return self.gallery.like(self._cue.miniature.thumbnail, orientations, self.query.filter, self._own())

@@ -24,8 +24,9 @@ from recallnet.matching.source import Source
 from recallnet.media.sound import containers
 from recallnet.media.sound.decode import Piece, decode, pieces
 from recallnet.media.sound.features import WAVEFORM, extract, unpack_spectrogram, unpack_waveform
-from recallnet.media.sound.parameters import MOST_OVERHANG, RATE, RESIDENT_BYTES
+from recallnet.media.sound.parameters import RATE, RESIDENT_BYTES
 from recallnet.media.sound.samples import UNKNOWN_RATE, Sound
+from recallnet.media.sound.surplus import surplus
 from recallnet.media.sound.words import words_of_sound
 
 if TYPE_CHECKING:
@@ -33,7 +34,6 @@ if TYPE_CHECKING:
 
     from recallnet.media.sound.excerpt import Excerpt
 
-_SAME_RATE = 1.05  # Chosen by hand, for the header of a short part. Bytes a second within this factor are as many.
 _MOST_CHANNELS = 2  # An array with a side this short is a sound. A broader one is a picture.
 
 
@@ -102,13 +102,8 @@ class SoundMedium(FileMedium):
         return InvertedSounds(library)
 
     def surplus(self, source: Source, kept: Source, fit: Excerpt) -> str:
-        """More time, or more bytes a second. Only one channel is compared, and only up to 4 kHz."""
-        seconds, kept_seconds = (sum(len(piece.samples) for piece in self.decode(one)) / RATE for one in (source, kept))
-        if seconds > fit.end - fit.start + MOST_OVERHANG / RATE:
-            return "it is longer"
-        if len(source.read()) / seconds > _SAME_RATE * len(kept.read()) / kept_seconds:
-            return "it has more bytes a second, and may be finer"
-        return ""
+        """More time or channels, or a finer coding."""
+        return surplus(source, kept, fit)
 
     def as_wav(self, source: Source, seconds: float) -> bytes:
         """The sound itself."""

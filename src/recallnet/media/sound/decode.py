@@ -30,6 +30,26 @@ class Piece(NamedTuple):
     own_rate: int  # The rate that the sound had before it was resampled.
 
 
+class Coding(NamedTuple):
+    """How a file holds its sound."""
+
+    rate: int
+    channels: int  # Of all its streams.
+    is_lossy: bool
+
+
+def coding_of(source: Source) -> Coding:
+    """That of a file which has been decoded before."""
+    with source.open() as file:
+        suffix = containers.usual_suffix(file.read(HEAD_BYTES), source.name)
+        with _open(containers.links(file, suffix)[0], is_named=bool(suffix)) as opened:
+            context = _audio_of(opened).codec_context
+            channels = sum(
+                len(stream.codec_context.layout.channels) for stream in opened.streams.audio if stream.codec_context
+            )
+            return Coding(context.sample_rate, channels, not context.codec.lossless)
+
+
 def decode(source: Source, seconds: float = MOST_HOURS * 3600) -> Sound:
     """About the first `seconds` of a file, at its own rate, in one channel."""
     kept = []
