@@ -137,3 +137,12 @@ def test_a_closed_memory_says_so(memory):
     memory.close()
     with pytest.raises(ValueError, match="closed"):
         memory.learn({"x": 1})
+
+
+def test_a_scan_that_is_left_half_way_does_not_hold_up_an_erasure(memory, rng):
+    memory.learn_many({"x": rng.random((100, 1000))})
+    with memory._store.reading():
+        scan = memory._store.scan(0)
+        next(scan)
+    memory.forget(3)
+    assert memory.verify() == 99

@@ -40,6 +40,7 @@ class Database:
         self._cache: dict[Hashable, Any] = {}
         self._changes = 0  # The connection's count of changed rows, for which the cache holds.
         self._connection: apsw.Connection | None = None
+        self._cursors: weakref.WeakSet[apsw.Cursor] = weakref.WeakSet()
         self._opened: Opened | None = None
         self._identity: tuple[int, int] | None = None  # The file's device and inode, when first opened.
         with self.lock, self._plain_errors():
@@ -55,11 +56,13 @@ class Database:
 
     def execute(self, sql: str, *values: Any) -> Any:
         """Run a statement inside `transaction`."""
-        return self._connect().execute(sql, values)
+        cursor = self._connect().execute(sql, values)
+        self._cursors.add(cursor)
+        return cursor
 
     def value(self, sql: str, *values: Any) -> Any:
         """The one value, or the one row, that a statement gives. None if it gives none."""
-        return self.execute(sql, *values).get
+        return self._connect().execute(sql, values).get
 
     def read_into(self, out: memoryview, schema: str, table: str, column: str, rows: Sequence[int]) -> int:
         """Copy one value of each of these rows into a buffer, end to end. Returns how many bytes they are."""
@@ -138,7 +141,12 @@ class Database:
                     writer.holds.take_turn(writer)
                 self._begin(connection, write)
                 changes = connection.total_changes()
-                yield
+                try:
+                    yield
+                finally:
+                    # A scan that was left half way would keep its snapshot for as long as anything refers to it.
+                    for cursor in list(self._cursors):
+                        cursor.close(True)
                 if writer and connection.total_changes() != changes:
                     writer.commit(self.issued)
                 else:
