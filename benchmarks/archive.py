@@ -152,7 +152,7 @@ def rescan():
 
 def duplicates():
     yield "Pictures", "`duplicates`, s", "ms each", "Groups"
-    for count in SIZES:
+    for count in SIZES[:2]:
         with rn.Memory(pictures(count)) as memory:
             spent, groups = timed(memory.duplicates)
             yield f"{count:,}", spent, 1e3 * spent / len(memory), len(groups)

@@ -68,6 +68,10 @@ def test_a_passage_is_placed_in_the_whole_of_a_long_file(memory):
         assert (found.trigger, found.fit.line, found.fit.edits) == (1, number + 1, 1)
         assert texts[1][found.fit.start : found.fit.end] == found.fit.text == line
     assert memory.recall(texts[2][:9000] + texts[2][9100:]).trigger == 2
+    Path("again.txt").write_text(texts[0])
+    memory.learn({"text": Path("again.txt"), "owner": 1})
+    assert memory.recall(Path("again.txt")).matches == (3, 0)
+    assert memory.recall({"text": Path("again.txt"), "owner": 1}).matches == (3,)
 
 
 def test_sounds_are_found_and_placed_as_in_ram(memory, rng, monkeypatch):

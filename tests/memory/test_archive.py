@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import made
+import made_pictures
 import numpy as np
 import pytest
 from PIL import Image
@@ -107,6 +108,16 @@ def test_an_unplugged_drive_is_still_recalled_and_the_answer_says_so(learned, ar
     assert "only the index was compared" in run("recall", "test.mem", "cue.png")[1]
     Path("unplugged").rename(archive)
     assert (learned.recall(crop(photos[2])).relation, learned.recall(crop(photos[2])).unchecked) == ("copy", None)
+
+
+def test_a_look_alike_that_can_be_read_does_not_stand_in_for_one_that_cannot(memory):
+    for number in range(2):
+        made_pictures.ticket(number).save(f"{number}.png")
+    memory.learn_files("0.png", "1.png", in_place=True)
+    Path("0.png").unlink()
+    found = memory.recall(made_pictures.ticket(0).reduce(2))
+    assert (found.trigger, found.relation) in [(0, "unchecked"), (None, None)]
+    assert memory.recall(made_pictures.ticket(1).reduce(2)).matches == (1,)
 
 
 def test_backup_export_and_verify_say_what_they_lack(learned, archive, run):

@@ -146,3 +146,13 @@ def test_a_scan_that_is_left_half_way_does_not_hold_up_an_erasure(memory, rng):
         next(scan)
     memory.forget(3)
     assert memory.verify() == 99
+
+
+@pytest.mark.parametrize("in_ram", [False, True])
+def test_a_backup_that_is_larger_than_the_cache_has_every_checksum(memory, rng, in_ram):
+    memory = rn.Memory() if in_ram else memory
+    memory.learn_many({"x": rng.random((1000, 1000))})
+    for number in range(20):  # These change early pages, which then lie in the log.
+        memory.link(number, {"note": "x" * 10_000})
+    memory.backup("copy.mem")
+    assert rn.Memory("copy.mem").verify() == 1000

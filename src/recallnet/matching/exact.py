@@ -1,9 +1,6 @@
 """The rule for what counts as a tag."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from recallnet._types import Ints
 
@@ -37,10 +34,3 @@ class Carriers:
     def tagged(self) -> Ints:
         """The triggers that a search is narrowed to, if the value is a tag."""
         return self.equal if len(self.equal) else self.alike
-
-    @classmethod
-    def joined(cls, shards: Sequence[Carriers]) -> Carriers:
-        """The carriers in a whole net, from those in each of its shards."""
-        equal = np.concatenate([shard.equal for shard in shards])
-        alike = np.concatenate([shard.alike for shard in shards])
-        return cls(equal, alike, shards[0].least)

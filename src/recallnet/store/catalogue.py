@@ -10,6 +10,7 @@ import numpy as np
 from recallnet._types import Ints
 from recallnet.store.database import Database
 
+_LAST_TRIGGER = 2**63 - 1
 _SAME_FILE = "other.trigger = catalogue.trigger AND other.net = catalogue.net"
 # An empty file has no parts, however it was learned.
 _EMPTY = hashlib.sha256().hexdigest()
@@ -84,8 +85,9 @@ class Catalogue:
         """For this trigger or for all, how many such files it has that lie at no path either."""
         location = f"SELECT 1 FROM {self._database.index_schema}.locations AS other WHERE {_SAME_FILE}"
         condition = f"NOT EXISTS ({location}) AND {_IN_PLACE}"
-        lost = self._triggers(condition) if trigger is None else self._triggers(f"trigger = ? AND {condition}", trigger)
-        return Counter(lost.tolist())
+        # A range of triggers has SQLite read the catalogue in their order, and so the other tables too.
+        first, last = (0, _LAST_TRIGGER) if trigger is None else (trigger, trigger)
+        return Counter(self._triggers(f"trigger BETWEEN ? AND ? AND {condition}", first, last).tolist())
 
     def count(self, trigger: int) -> int:
         """How many files an item has."""

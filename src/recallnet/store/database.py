@@ -14,7 +14,7 @@ from recallnet import locks
 from recallnet.errors import DamagedStoreError, StoreError
 from recallnet.store import lineage
 from recallnet.store.holds import PATIENCE
-from recallnet.store.layout import FORMAT, lay_out, new_database, stand_in_index, upgrade
+from recallnet.store.layout import FORMAT, lay_out, new_database, shape_pages, stand_in_index, upgrade
 from recallnet.store.opened import Opened, damaged
 
 # All chosen by hand.
@@ -201,6 +201,7 @@ class Database:
         if self.path is not None and path.exists() and path.samefile(self.path):
             raise ValueError(f"{path} is the store itself; back it up under another name")
         with self._plain_errors(), new_database(path, overwrite=overwrite) as copy:
+            shape_pages(copy)  # A backup writes its first page last, and pages from the log come without checksums.
             with self.transaction(), self.long_read(), copy.backup("main", self._connect(), "main") as backup:
                 while not backup.done:
                     backup.step(_PAGES_A_STEP)

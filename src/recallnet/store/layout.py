@@ -17,8 +17,7 @@ FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"RNET")
 
 _CHECKSUM_BYTES = 8  # At the end of each page, as sqlite.org/cksumvfs.html requires.
-_SCHEMA = f"""
-PRAGMA application_id = {APPLICATION_ID};
+_SCHEMA = """
 CREATE TABLE nets (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, spec TEXT NOT NULL) STRICT;
 CREATE TABLE blocks (
     key INTEGER PRIMARY KEY, count INTEGER NOT NULL, crc INTEGER NOT NULL,
@@ -77,11 +76,17 @@ def _load_checksums() -> str:
     return "cksmvfs"
 
 
-def lay_out(connection: apsw.Connection) -> None:
-    """Make an empty database an empty store."""
+def shape_pages(connection: apsw.Connection) -> None:
+    """Give an empty database a store's first page. Checksums are written only once the extension has seen that."""
     connection.pragma("page_size", PAGE_BYTES)
     connection.reserve_bytes("main", _CHECKSUM_BYTES)
     connection.pragma("secure_delete", True)
+    connection.pragma("application_id", APPLICATION_ID)
+
+
+def lay_out(connection: apsw.Connection) -> None:
+    """Make an empty database an empty store."""
+    shape_pages(connection)
     with connection:
         connection.execute(_SCHEMA)
         upgrade(connection)

@@ -99,8 +99,8 @@ class Search:
         return list({candidate.trigger: candidate for candidate in worst_first}.values())
 
     def is_outweighed(self, relation: Relation) -> bool:
-        """Whether a fit is unchecked, though a picture that could be checked is sure. It is then no rival to that."""
-        return relation == Relation.UNCHECKED and self._is_found()
+        """Whether a fit is unchecked, though the cue is surely a copy of another picture. It is then no rival."""
+        return relation == Relation.UNCHECKED and self._is_found(Relation.COPY)
 
     def winner(self) -> Comparison | None:
         """The best of the comparisons that are least likely to be chance. None if no picture could be the cue's."""

@@ -12,7 +12,7 @@ import numpy as np
 from recallnet._types import Array, Ints
 from recallnet.matching.candidates import Ranking
 from recallnet.matching.exact import Carriers
-from recallnet.matching.filters import EVERYTHING
+from recallnet.matching.filters import EVERYTHING, Filter
 from recallnet.matching.library import END, Library
 from recallnet.matching.pipeline import Query, Searcher
 from recallnet.matching.words import BITS
@@ -46,14 +46,14 @@ class InvertedTexts(Searcher[Cue]):
 
     def _match(self, query: Query[Cue]) -> Ranking:
         if isinstance(query.cue, int):
-            return self._duplicates(query.cue)
+            return self._duplicates(query.cue, query.filter)
         alike = query.filter.select(self._folding_alike(query.cue)[0])
         likeliest = excerpts.likeliest(self._library, query.cue.text, params.EXCERPTS, query.filter)
         found = excerpts.read(self._library, excerpts.joined([*_wholes(alike), *likeliest]))
         return self._among(found, self._current_sample().index_for(found), query.cue)
 
-    def _duplicates(self, trigger: int) -> Ranking:
-        alike = self._folding_alike(Folded.of(words.decoded(self._library.read(trigger))))[0]
+    def _duplicates(self, trigger: int, allowed: Filter) -> Ranking:
+        alike = allowed.select(self._folding_alike(Folded.of(words.decoded(self._library.read(trigger))))[0])
         if len(alike) < 2:
             return Ranking.exact(alike)
         return self._among(excerpts.read(self._library, _wholes(alike)), TextIndex(), int(alike.searchsorted(trigger)))
