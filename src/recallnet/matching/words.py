@@ -12,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 
-from recallnet import threads
 from recallnet._types import Array, Ints
 
 #: The bits of a word.
@@ -157,12 +156,13 @@ class Projection:
     @classmethod
     def load(cls, path: Path) -> Projection:
         """That of a NumPy file, which has the offsets as a last row below the directions."""
-        table = np.load(path).astype(np.float32)
+        table = np.ascontiguousarray(np.load(path), np.float32)
         return cls(table[:-1], table[-1])
 
     def __call__(self, descriptors: Array) -> Array:
-        with threads.serial_blas():
-            projections: Array = descriptors.astype(np.float32) @ self.directions + self.offsets
+        # Row by row, so that BLAS starts no threads to fight those that decode other files. `threads.serial_blas` will
+        # not do here: it walks the loaded libraries, which deadlocks with a thread that is importing a decoder.
+        projections: Array = (descriptors.astype(np.float32)[:, None] @ self.directions)[:, 0] + self.offsets
         return projections
 
 
